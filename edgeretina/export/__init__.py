@@ -1,0 +1,1 @@
+"""Checkpoints to bundles: ONNX, quantisation, packaging. Needs the `export` extra."""

@@ -1,0 +1,1 @@
+"""Networks, losses and the training loop. Needs the `train` extra."""
