@@ -7,6 +7,8 @@ from pathlib import Path
 
 from edgeretina.errors import EdgeRetinaError
 
+PARTIAL_SUFFIX = ".partial"
+
 
 class OutputError(EdgeRetinaError):
     """A file or folder cannot be written, or holds results that would be lost."""
@@ -26,7 +28,7 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a hidden file to fill. It becomes `path` if the block ends well and is removed otherwise."""
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    partial = path.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
