@@ -1,0 +1,103 @@
+"""The output folder of one run: its layout, names that never collide, and what happens to an earlier run's results."""
+
+from __future__ import annotations
+
+import itertools
+import unicodedata
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+from edgeretina.batch.records import parse_line
+from edgeretina.media.files import PARTIAL_SUFFIX, OutputError, write_atomically, writing
+
+RESULTS = "results.jsonl"
+UNFINISHED = "results.unfinished"
+MASKS = ("vessels", "arteries", "veins", "disc")  # attributes of a Result, and the subfolders that hold them
+OVERLAYS = "overlays"
+SUBFOLDERS = (*MASKS, OVERLAYS)
+NAME_LIMIT_BYTES = 200  # file systems allow 255, and a number and an extension are still to come
+
+Replaceable = Callable[[dict[str, Any]], bool]
+
+
+class OutputFolder:
+    """Made by `open_output`."""
+
+    def __init__(self, path: Path, results: FileIO) -> None:
+        self.path, self._results = path, results
+        # Whatever lies here already is not this run's to replace, such as a data set's own labels in vessels/.
+        present = [entry for subfolder in SUBFOLDERS for entry in (path / subfolder).glob("*")]
+        self._taken = {_folded(entry.stem) for entry in present}
+        self._numbers: dict[str, Iterator[int]] = {}
+
+    def reserve(self, wanted: str) -> str:
+        """A name for one input's files: `wanted`, or if that is taken, `wanted` with a number."""
+        wanted = wanted.encode(errors="ignore")[-NAME_LIMIT_BYTES:].decode(errors="ignore")
+        name = wanted = wanted.lstrip(".") or "input"
+        while _folded(name) in self._taken:
+            name = f"{wanted}-{next(self._numbers.setdefault(wanted, itertools.count(2)))}"
+        self._taken.add(_folded(name))
+        return name
+
+    def save(self, relative: str, data: bytes) -> str:
+        write_atomically(self.path / relative, data)
+        return relative
+
+    def append(self, line: bytes) -> None:
+        """Add a whole line to the results, or nothing."""
+        with writing(self.path / RESULTS):
+            start = self._results.tell()
+            try:
+                while line:
+                    line = line[self._results.write(line) :]
+            except OSError:
+                self._results.truncate(self._results.seek(start))
+                raise
+
+
+@contextmanager
+def open_output(path: Path, replaceable: Replaceable, inputs: Collection[Path] = ()) -> Iterator[OutputFolder]:
+    """Take `path` for a run. An earlier run's results go only if every line of them is `replaceable`.
+
+    The file named UNFINISHED stays unless the block ends well, so results that were cut short never pass for whole.
+    """
+    with writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        if (path / RESULTS).exists():
+            _remove_earlier_run(path, replaceable, inputs)
+        (path / UNFINISHED).touch()
+        results = FileIO(path / RESULTS, "x")
+    with results:
+        yield OutputFolder(path, results)
+    (path / UNFINISHED).unlink(missing_ok=True)
+
+
+def _remove_earlier_run(path: Path, replaceable: Replaceable, inputs: Collection[Path]) -> None:
+    listed: set[Path] = set()
+    with (path / RESULTS).open("rb") as lines:
+        for fields in map(parse_line, lines):
+            if not replaceable(fields):
+                raise OutputError(
+                    f"{path} holds the results of an earlier run. Choose another --out, or add --overwrite."
+                )
+            listed.update(path / file for file in (*fields.get("files", {}).values(), fields.get("video")) if file)
+    # The list is only a text file, so it is not trusted to point outside the subfolders.
+    homes = {(path / subfolder).resolve() for subfolder in SUBFOLDERS}
+    doomed = {file for file in map(Path.resolve, listed) if not homes.isdisjoint(file.parents)}
+    if needed := doomed.intersection(map(Path.resolve, inputs)):
+        raise OutputError(f"{min(needed)} is both an input and a result that would be replaced. Choose another --out.")
+    doomed.update(partial for home in homes for partial in home.rglob(f".*{PARTIAL_SUFFIX}"))
+    for file in doomed:
+        file.unlink(missing_ok=True)
+    for parent in {file.parent for file in doomed}:
+        with suppress(OSError):  # it holds something else
+            parent.rmdir()
+    (path / RESULTS).unlink()
+
+
+def _folded(name: str) -> str:
+    """Memory cards and macOS take names that differ in letter case or accent encoding to be the same."""
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,82 @@
+"""From the sources that a user names to a list of photographs and streams."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgeretina.batch.folder import RESULTS, SUBFOLDERS
+from edgeretina.errors import InputError
+from edgeretina.media.sources import PHOTOGRAPH_SUFFIXES, VIDEO_SUFFIXES, display_name, is_live, video_facts
+
+# What desktops and file servers leave beside pictures. Hidden names, such as "._a.jpg", are passed over too.
+CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
+FOLDER_SEPARATOR = "__"
+
+
+@dataclass(frozen=True)
+class Input:
+    source: str  # what is opened; a URL may hold a password
+    label: str  # what is shown and stored
+    name: str  # what its output files would like to be called
+    is_stream: bool = False
+    error: str | None = None  # why it cannot be read, if that is known already
+
+
+def find_inputs(sources: Sequence[str]) -> list[Input]:
+    """Folders are searched to any depth, in the order of their names."""
+    inputs = []
+    for source in sources:
+        path = Path(source)
+        # A folder comes first: one named after a patient's number is not a camera.
+        if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on a name that is too long or out of reach)
+            # Among several sources, the folder's own name tells "anna/left.jpg" from "ben/left.jpg".
+            prefix = (path.resolve().name,) if len(sources) > 1 else ()
+            kinds = ", ".join(sorted({*PHOTOGRAPH_SUFFIXES, *VIDEO_SUFFIXES}))
+            empty = Input(source, source, "", error=f"{source} holds no photograph or video. Looked for: {kinds}.")
+            inputs.extend(list(_search(path, prefix, set())) or [empty])
+        elif source == "-" or is_live(source):
+            inputs.append(Input(source, display_name(source), "live", is_stream=True))
+        elif len(sources) == 1 or not _is_clutter(path):  # the shell's * brings clutter along
+            inputs.append(_file(path, ()))
+    return inputs
+
+
+def count_frames(inputs: Sequence[Input]) -> int | None:
+    """About how many records the inputs will give. None if a stream does not say."""
+    counts = [_count_stream(item.source) if item.is_stream else 1 for item in inputs]
+    return None if None in counts else sum(filter(None, counts))
+
+
+def _count_stream(source: str) -> int | None:
+    try:
+        return None if source == "-" or is_live(source) else video_facts(source).frame_count
+    except InputError:
+        return 1  # the record of its failure
+
+
+def _search(folder: Path, prefix: tuple[str, ...], visited: set[Path]) -> Iterator[Input]:
+    if folder.resolve() in visited:  # by way of a link
+        return
+    visited.add(folder.resolve())
+    try:
+        entries = [(entry, entry.is_dir()) for entry in sorted(folder.iterdir()) if not _is_clutter(entry)]
+        outputs = SUBFOLDERS if (folder / RESULTS).exists() else ()
+    except OSError as error:
+        yield Input(str(folder), str(folder), "", error=f"{folder} cannot be searched: {error.strerror}.")
+        return
+    for entry, is_folder in entries:
+        if is_folder:
+            if entry.name not in outputs:
+                yield from _search(entry, (*prefix, entry.name), visited)
+        elif entry.suffix.lower() in PHOTOGRAPH_SUFFIXES or entry.suffix.lower() in VIDEO_SUFFIXES:
+            yield _file(entry, prefix)
+
+
+def _file(path: Path, prefix: tuple[str, ...]) -> Input:
+    name = FOLDER_SEPARATOR.join((*prefix, path.stem))
+    return Input(str(path), str(path), name, is_stream=path.suffix.lower() in VIDEO_SUFFIXES)
+
+
+def _is_clutter(path: Path) -> bool:
+    return path.name.startswith(".") or path.name.lower() in CLUTTER

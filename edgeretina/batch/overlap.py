@@ -1,0 +1,32 @@
+"""Three stages at once, in order and in bounded memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+
+ITEMS_PER_WORKER = 2  # one in hand and one waiting, so that no worker idles
+
+
+def overlap(items: Iterable[Item], work: Callable[[Item], Made], finish: Callable[[Made], None], workers: int) -> None:
+    """Draw `items` on this thread, `work` on them on `workers` threads, and `finish` them in order on one more.
+
+    Whatever ends the loop, the items already drawn are finished. Ctrl-C reaches only this thread, so it tears no write.
+    """
+
+    def finish_when_made(made: Future[Made]) -> None:
+        finish(made.result())
+
+    pending: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(1) as finisher, ThreadPoolExecutor(workers) as pool:
+        try:
+            for item in items:
+                pending.append(finisher.submit(finish_when_made, pool.submit(work, item)))
+                while pending and (len(pending) >= ITEMS_PER_WORKER * workers or pending[0].done()):
+                    pending.popleft().result()
+        finally:
+            for finished in pending:
+                finished.result()

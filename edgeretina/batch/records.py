@@ -1,0 +1,67 @@
+"""The lines of results.jsonl."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from typing import TYPE_CHECKING, Any
+
+from edgeretina.geometry import Field
+
+if TYPE_CHECKING:
+    from edgeretina.analyzer import Analyzer
+    from edgeretina.result import Result
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """One photograph or frame, or one input that could not be read. Paths are relative to the output folder."""
+
+    source: str
+    index: int = 0
+    timestamp_s: float | None = None
+    dropped: int = 0
+    accepted: bool = False
+    score: float | None = None
+    reasons: tuple[str, ...] = ()
+    guidance: str | None = None
+    lit_fraction: float | None = None
+    disc_in_view: bool | None = None
+    field: Field | None = None
+    analysis_ms: float | None = None
+    files: dict[str, str] = dataclasses.field(default_factory=dict)
+    video: str | None = None  # apart from `files`, which all exist already: the video appears when its source ends
+    error: str | None = None
+
+    @classmethod
+    def of(cls, source: str, result: Result, files: dict[str, str], video: str | None = None) -> Record:
+        return cls(
+            source,
+            result.index,
+            result.timestamp_s,
+            result.dropped,
+            **dataclasses.asdict(result.quality),
+            field=result.field,
+            analysis_ms=round(sum(result.stage_ms.values()), 3),
+            files=files,
+            video=video,
+        )
+
+    def line(self, analyzer: Analyzer) -> bytes:
+        fields = dataclasses.asdict(self)
+        if self.error is None:
+            del fields["error"]
+        bundle = analyzer.bundle
+        made_by = {"model": bundle.manifest.name, "model_digest": bundle.digest, "backend": analyzer.backend}
+        return json.dumps({**fields, **made_by, "format_version": FORMAT_VERSION}).encode() + b"\n"
+
+
+def parse_line(line: bytes) -> dict[str, Any]:
+    """The fields of a line of this format. Any other line, torn or foreign, has none."""
+    try:
+        fields = json.loads(line)
+    except ValueError:
+        return {}
+    return fields if isinstance(fields, dict) and fields.get("format_version") == FORMAT_VERSION else {}

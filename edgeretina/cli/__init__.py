@@ -1,0 +1,30 @@
+"""The `edgeretina` command. Each subcommand parses, calls and prints, and imports what it needs only when it runs."""
+
+import sys
+
+import typer
+
+from edgeretina.cli.demo import demo
+from edgeretina.cli.run import run
+from edgeretina.cli.terminal import complain
+from edgeretina.errors import EdgeRetinaError
+
+app = typer.Typer(
+    help="Find the fundus, judge its quality and segment its vessels, on this device. Not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Plain text: no markup is read into a user's arguments, and no traceback prints a URL's password.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo)
+app.command()(run)
+
+
+def main() -> None:
+    """Exits with 0 when all went well, 1 after a failure, 2 for wrong usage and 130 after Ctrl-C."""
+    try:
+        app(prog_name="edgeretina")
+    except EdgeRetinaError as error:
+        complain(str(error))
+        sys.exit(1)
