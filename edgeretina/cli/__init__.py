@@ -5,6 +5,7 @@ import sys
 import typer
 
 from edgeretina.cli.demo import demo
+from edgeretina.cli.evaluate import evaluate
 from edgeretina.cli.run import run
 from edgeretina.cli.terminal import complain
 from edgeretina.errors import EdgeRetinaError
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(run)
+app.command()(evaluate)
 
 
 def main() -> None:

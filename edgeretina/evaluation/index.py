@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, cast
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from edgeretina.arrays import Mask, Pixels
 from edgeretina.errors import InputError
@@ -46,7 +47,10 @@ def read_index(path: Path) -> list[Row]:
         raise InputError(f"{path} lists no images. Add a row for each below the header.")
     rows, problems = [], []
     first_seen: dict[str, tuple[int, str]] = {}
+    set_spellings: dict[str, str] = {}
     for line, cells in table.items():
+        name = cells.get("set") or path.resolve().parent.name
+        cells["set"] = set_spellings.setdefault(name.casefold(), name)
         try:
             row = _to_row(cells, path.parent)
         except InputError as error:
@@ -125,8 +129,7 @@ def _to_row(cells: dict[str, str], folder: Path) -> Row:
     files = {name: _find_file(folder, cells[name]) for name in ("image", *LABEL_COLUMNS) if cells.get(name)}
     x, y = cells.get("disc_x", ""), cells.get("disc_y", "")
     centre = (_coordinate("disc_x", x), _coordinate("disc_y", y)) if x or y else None
-    name = cells.get("set") or folder.resolve().name
-    return Row(name, split, cells.get("subject") or cells["image"], disc_xy=centre, **files)
+    return Row(cells["set"], split, cells.get("subject") or cells["image"], disc_xy=centre, **files)
 
 
 def _find_file(folder: Path, cell: str) -> Path:
@@ -149,7 +152,7 @@ def _find_file(folder: Path, cell: str) -> Path:
 
 def _coordinate(column: str, cell: str) -> float:
     # A decimal comma is taken, except where it could as well mark thousands.
-    if not re.fullmatch(r"\d+([.,]\d*)?", cell) or re.fullmatch(r"\d,\d{3}", cell):
+    if not re.fullmatch(r"\d+([.,]\d*)?([eE][-+]?\d+)?", cell) or re.fullmatch(r"\d,\d{3}", cell):
         raise InputError(f"{column} is {cell!r}. Write a number of pixels, such as 1234.5.")
     return float(cell.replace(",", "."))
 
@@ -171,8 +174,8 @@ def _open(path: Path) -> Iterator[Image.Image]:
     pi_heif.register_heif_opener()
     try:
         with gzip.open(path) if _is_gzipped(path) else path.open("rb") as file:
-            yield Image.open(file, formats=_FORMATS)
-    except Image.UnidentifiedImageError as error:
+            yield Image.open(cast("IO[bytes]", file), formats=_FORMATS)
+    except UnidentifiedImageError as error:
         raise InputError(f"{path} is empty, damaged or not one of {', '.join(_FORMATS)}.") from error
     except Exception as error:  # each decoder has errors of its own for a damaged file
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from error

@@ -26,8 +26,9 @@ _PASSES = _kept_codes(0), _kept_codes(4)
 
 def skeleton(mask: Mask) -> Mask:
     """`mask` thinned to lines one pixel wide, with its connections and ends kept."""
-    lines, before = mask.astype(np.uint8), -1
-    while (remaining := np.count_nonzero(lines)) != before:
+    lines: Pixels = mask.astype(np.uint8)
+    before = -1
+    while (remaining := cv2.countNonZero(lines)) != before:
         before = remaining
         for kept in _PASSES:
             lines &= cv2.LUT(cv2.filter2D(lines, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT), kept)

@@ -39,6 +39,7 @@ def read(tmp_path):
         "Our images\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace("/", "\\"),
         CLEAN.replace("images/a.png", "Images/A.PNG").replace("train", "Training").replace("disc_x", "Disc X"),
+        CLEAN.replace("clinic,test", "Clinic,TEST").replace("1.5", "1.5E+00"),
         CLEAN.replace(",,,\n", "\n"),
         CLEAN.replace("disc_y\n", "disc_y,age,sex,notes\n"),
     ],

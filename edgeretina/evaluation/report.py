@@ -1,0 +1,91 @@
+"""The files that an evaluation leaves: figures for programs and spreadsheets, and one page for people."""
+
+from __future__ import annotations
+
+import base64
+import csv
+import io
+import json
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import jinja2
+
+from edgeretina.evaluation.evaluate import Evaluation
+from edgeretina.evaluation.gallery import COLOURS, Case
+from edgeretina.evaluation.scoring import ANATOMY_FIGURES, FIGURES, MODEL, VESSEL_FIGURES
+from edgeretina.media.files import OutputError, write_atomically, writing
+
+FORMAT_VERSION = 1
+JSON, TABLE, PAGE = "evaluation.json", "per_image.csv", "report.html"
+
+
+def prepare_folder(out: Path, overwrite: bool) -> None:
+    """Fail now, and not after the last image, if `out` cannot take the files."""
+    with writing(out):
+        if not overwrite and (present := [name for name in (JSON, TABLE, PAGE) if (out / name).exists()]):
+            raise OutputError(f"{out} already holds {present[0]}. Choose another --out, or add --overwrite.")
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+
+
+def write_report(out: Path, settings: Mapping[str, str], evaluation: Evaluation, cases: Iterable[Case]) -> None:
+    """`settings` say what was run on what. The figures are safe on disk before the first of `cases` is asked for."""
+    write_atomically(out / JSON, _json(settings, evaluation).encode())
+    # The byte order mark makes Excel read UTF-8. A file's name need not be valid Unicode.
+    write_atomically(out / TABLE, _table(evaluation).encode("utf-8-sig", "replace"))
+    write_atomically(out / PAGE, _page(settings, evaluation, list(cases)).encode("utf-8", "replace"))
+
+
+def _json(settings: Mapping[str, str], evaluation: Evaluation) -> str:
+    sets = [
+        {"set": each.set, "reader": each.reader, **{name: asdict(value) for name, value in each.figures.items()}}
+        for each in evaluation.summaries
+    ]
+    document = {"format_version": FORMAT_VERSION, **settings, "sets": sets, "images": _images(evaluation)}
+    return json.dumps({**document, "errors": evaluation.errors}, indent=1)
+
+
+def _images(evaluation: Evaluation) -> list[dict[str, str | float]]:
+    return [
+        {"set": each.row.set, "subject": each.row.subject, "image": str(each.row.image), "reader": each.reader}
+        | each.figures
+        for each in evaluation.scores
+    ]
+
+
+def _table(evaluation: Evaluation) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["set", "subject", "image", "reader", *FIGURES])
+    writer.writeheader()
+    writer.writerows({name: _cell(value) for name, value in image.items()} for image in _images(evaluation))
+    return text.getvalue()
+
+
+def _cell(value: str | float) -> str:
+    if not isinstance(value, str):
+        return f"{value:.5f}"
+    return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value  # never a formula
+
+
+def _page(settings: Mapping[str, str], evaluation: Evaluation, cases: list[Case]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("edgeretina.evaluation", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    return templates.get_template("report.html.jinja").render(
+        settings=settings,
+        evaluation=evaluation,
+        cases=cases,
+        fieldless_sets=sorted({each.row.set for each in evaluation.scores if each.row.vessels and not each.row.field}),
+        vessel_figures=VESSEL_FIGURES,
+        anatomy_figures=ANATOMY_FIGURES,
+        colours=COLOURS,
+        model=MODEL,
+    )
