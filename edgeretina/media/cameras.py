@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from itertools import takewhile
 
 import cv2
 
+from edgeretina.arrays import Pixels
 from edgeretina.errors import SourceError
 from edgeretina.media.decoder import open_decoder
 from edgeretina.media.frame import Frame
 
 _RETRY_PAUSE_S = 0.25
+_MJPEG = int.from_bytes(b"MJPG", "little")
 
 
 def read_camera(
@@ -35,12 +38,24 @@ def read_camera(
         with open_decoder(target, api, *settings) as capture:
             if capture.get(cv2.CAP_PROP_FRAME_COUNT) > 1:  # reconnecting would replay it for ever
                 raise SourceError(f"{name} is a recording, not a camera: download it and pass the file")
-            while not stop.is_set() and (decoded := capture.read())[0]:
+            for bgr in takewhile(lambda _: not stop.is_set(), _pictures(capture, api)):
                 latest_s = time.monotonic()
                 first_s = first_s or latest_s
-                yield Frame(decoded[1], "BGR"), latest_s - first_s
+                yield Frame(bgr, "BGR"), latest_s - first_s
         if latest_s is None:
             raise SourceError(f"{name}: cannot get a picture; {advice}")
         if time.monotonic() - latest_s > timeout_s:
             raise SourceError(f"{name}: no frame for {timeout_s:g} s, and reconnecting failed; {advice}")
         stop.wait(_RETRY_PAUSE_S)
+
+
+def _pictures(capture: cv2.VideoCapture, api: int) -> Iterator[Pixels]:
+    # OpenCV stretches every frame to the size of the first, which distorts the eye when a phone is turned on its side.
+    # JPEGs stand alone, so they are taken undecoded and keep their own size.
+    is_mjpeg = api == cv2.CAP_FFMPEG and capture.get(cv2.CAP_PROP_FOURCC) == _MJPEG
+    undecoded = is_mjpeg and capture.set(cv2.CAP_PROP_FORMAT, -1)
+    while (read := capture.read())[0]:
+        bgr = cv2.imdecode(read[1], cv2.IMREAD_COLOR) if undecoded else read[1]
+        if bgr is None:
+            return
+        yield bgr

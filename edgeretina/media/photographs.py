@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from pathlib import Path
 from typing import TypeAlias
 
 import cv2
@@ -67,10 +68,26 @@ def read_photograph(path: str | os.PathLike[str]) -> Pixels:
         cause = too_large
     except UnidentifiedImageError:
         cause = f"it is damaged, or not one of {', '.join(_SUFFIXES_OF_FORMAT)}"
-        cause = cause if os.stat(path).st_size else "the file is empty"  # noqa: PTH116
+        cause = cause if Path(path).stat().st_size else "the file is empty"
     except Exception as error:  # given a damaged file, the decoders raise errors of many kinds
         cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
     raise InputError(f"{os.fspath(path)}: cannot read this photograph: {cause}")
+
+
+def is_photograph(path: Path) -> bool:
+    """By its suffix, or else by its first bytes."""
+    if path.suffix.lower() in PHOTOGRAPH_SUFFIXES:
+        return True
+    if not path.is_file():
+        return False
+    _prepare_pillow()
+    try:
+        with Image.open(path, formats=list(_SUFFIXES_OF_FORMAT)):
+            return True
+    except (OSError, ValueError):
+        return False
+    except Image.DecompressionBombError:
+        return True
 
 
 @functools.cache

@@ -15,10 +15,11 @@ from edgeretina.errors import InputError
 from edgeretina.media.decoder import open_decoder
 from edgeretina.media.frame import Frame, Rotation, TimedFrame
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".avi", ".webm", ".mkv", ".mts", ".y4m"})
+VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".avi", ".webm", ".mkv", ".mts", ".mjpeg", ".mjpg", ".y4m"})
 
 _LENGTH_SLACK_S = 0.1  # a stated length may be the sound's, which ends a packet or two after the picture
 _READS_PAST_A_FAILURE = 30  # each failed read passes over one damaged packet
+_TEXT_CODEC = int.from_bytes(b"ansi", "little")  # FFmpeg would show a text file as a film of a terminal
 _MATROSKA_SEGMENT, _MATROSKA_SOUND_TRACK = b"\x18\x53\x80\x67", b"\x83\x81\x02"
 
 
@@ -51,13 +52,15 @@ def read_video(path: Path) -> Generator[TimedFrame, None, None]:
 @contextmanager
 def _open_video(path: Path, *settings: int) -> Iterator[cv2.VideoCapture]:
     try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file; to read from a pipe, send Y4M to the source '-'")
         with path.open("rb") as file:
             empty = not file.peek(1)
     except OSError as error:
         raise InputError(f"{path}: cannot read this video: {error.strerror}") from None
     # An absolute path cannot pass for a URL. FFmpeg then lets a playlist inside it reach files only, not the network.
     with open_decoder(str(path.absolute()), cv2.CAP_FFMPEG, *settings) as capture:
-        if not capture.isOpened():
+        if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == _TEXT_CODEC:
             cause = "the file is empty" if empty else "it is not a video, is truncated, or has an unknown codec"
             raise InputError(f"{path}: cannot read this video: {cause}")
         yield capture

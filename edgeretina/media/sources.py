@@ -17,7 +17,7 @@ from edgeretina.errors import InputError
 from edgeretina.media.cameras import read_camera
 from edgeretina.media.frame import TimedFrame
 from edgeretina.media.mailbox import newest_frames
-from edgeretina.media.photographs import PHOTOGRAPH_SUFFIXES, Picture, as_frame
+from edgeretina.media.photographs import PHOTOGRAPH_SUFFIXES, Picture, as_frame, is_photograph
 from edgeretina.media.recordings import VIDEO_SUFFIXES, read_video, video_facts
 from edgeretina.media.y4m import read_standard_input
 
@@ -50,7 +50,9 @@ def open_frames(source: Source, timeout_s: float = TIMEOUT_S) -> Generator[Timed
             yield TimedFrame(frame, index, timestamp_s)
     elif isinstance(source, str | os.PathLike):
         path = Path(source)
-        yield from [TimedFrame(as_frame(path))] if path.suffix.lower() in PHOTOGRAPH_SUFFIXES else read_video(path)
+        # FFmpeg would open a photograph too, but of a tiled HEIC it gives one tile.
+        is_still = path.suffix.lower() not in VIDEO_SUFFIXES and is_photograph(path)
+        yield from [TimedFrame(as_frame(path))] if is_still else read_video(path)
     elif isinstance(source, Iterable) and not _is_one_array(source):
         for index, picture in enumerate(source):
             yield TimedFrame(as_frame(picture).copy(), index)  # a generator may refill one buffer
