@@ -1,0 +1,23 @@
+"""Quality-gated, real-time retinal segmentation for smartphone and edge cameras. Not a medical device."""
+
+from edgeretina.analyzer import Analyzer
+from edgeretina.capture import Capture
+from edgeretina.errors import BackendError, EdgeRetinaError, InputError, ModelError, SourceError
+from edgeretina.geometry import Field, Transform
+from edgeretina.media.frame import Frame
+from edgeretina.result import Quality, Result
+
+__all__ = [
+    "Analyzer",
+    "BackendError",
+    "Capture",
+    "EdgeRetinaError",
+    "Field",
+    "Frame",
+    "InputError",
+    "ModelError",
+    "Quality",
+    "Result",
+    "SourceError",
+    "Transform",
+]

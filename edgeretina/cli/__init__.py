@@ -6,8 +6,10 @@ import typer
 
 from edgeretina.cli.demo import demo
 from edgeretina.cli.evaluate import evaluate
+from edgeretina.cli.export import export
 from edgeretina.cli.run import run
 from edgeretina.cli.terminal import complain
+from edgeretina.cli.train import train
 from edgeretina.errors import EdgeRetinaError
 
 app = typer.Typer(
@@ -21,6 +23,8 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(run)
 app.command()(evaluate)
+app.command()(train)
+app.command()(export)
 
 
 def main() -> None:

@@ -1,0 +1,83 @@
+"""A bundle's `manifest.json`: every size, threshold and sentence that a client needs. docs/bundles.md explains it."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+FORMAT_VERSION = 1
+
+Role: TypeAlias = Literal["locator", "gate", "segmenter"]
+Side = Annotated[int, Meta(ge=32, le=4096)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0, le=10_000)]
+
+
+class StoredFile(Struct, frozen=True):
+    file: Annotated[str, Meta(pattern=r"^[\w-][\w.-]*$")]  # a plain name, so that it cannot lead out of the bundle
+    sha256: str
+
+
+class LocatorSettings(Struct, frozen=True):
+    size_px: Side
+    max_halvings: Annotated[int, Meta(ge=0, le=8)]
+    min_found: Share
+    second_look_below: Share
+    second_look_reach: Positive
+    margin: Share
+
+
+class GateSettings(Struct, frozen=True):
+    size_px: Side
+    min_score: Share
+    min_fundus: Share
+    min_fault: Share
+    min_disc: Share
+    min_diameter_px: Positive
+    max_off_centre: Positive
+    faults: tuple[str, ...]  # the order of the gate's `faults` output
+    guidance: dict[str, str]  # by reason, and for "accepted"
+
+    def __post_init__(self) -> None:
+        if missing := {"accepted", "no_fundus", "too_small", "off_frame", "motion", *self.faults} - set(self.guidance):
+            raise ValueError(f"no guidance for {', '.join(sorted(missing))}")
+
+
+class SegmenterSettings(Struct, frozen=True):
+    size_px: Side
+    thresholds: dict[str, Annotated[int, Meta(ge=1, le=255)]]  # by output: the lowest level that is in the mask
+
+
+class CaptureSettings(Struct, frozen=True):
+    hold_within: Share
+    hysteresis: Share
+    search_cells: Annotated[int, Meta(ge=1, le=64)]
+    min_match: Share
+    min_shift: Share
+    max_speed: Positive
+    nominal_rate_hz: Positive
+
+
+class Reference(Struct, frozen=True):
+    """A small picture, and what the bundle made of it when it was exported."""
+
+    image: StoredFile
+    vessels: StoredFile
+    field: tuple[float, float, float] | None
+    score: float
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format_version: int
+    name: str
+    resize: Literal["bilinear-halving"]
+    crop: Literal["stretched"]
+    locator: LocatorSettings
+    gate: GateSettings
+    segmenter: SegmenterSettings
+    capture: CaptureSettings
+    graphs: dict[Role, dict[str, StoredFile]]  # by variant
+    reference: Reference | None = None
+    training: dict[Role, Any] = {}  # each checkpoint's record
+    accuracy: dict[str, dict[str, float]] = {}  # by data set, on its `test` rows

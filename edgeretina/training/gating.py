@@ -1,0 +1,201 @@
+"""Training the gate.
+
+A simulated frame's score is the Dice between the segmenter's vessels on it and on the untouched photograph. A real
+photograph has no such twin, so its grade only bounds its score.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edgeretina.arrays import Floats, Pixels
+from edgeretina.evaluation.metrics import dice
+from edgeretina.geometry import Box
+from edgeretina.media.resize import resize
+from edgeretina.simulate import Damage, Shot, View, random_close_up, random_scene, render
+from edgeretina.simulate.scene import FAULTS
+from edgeretina.training.augment import recolour, reorient
+from edgeretina.training.distillation import segment
+from edgeretina.training.examples import Example, Pool, Urn
+from edgeretina.training.grades import Grade
+from edgeretina.training.other_things import other_thing
+from edgeretina.training.recipe import GateRecipe
+from edgeretina.training.task import Tensors, collate, predict
+
+SCORE_BOUNDS = {"good": (0.85, 1.0), "usable": (0.64, 0.82), "reject": (0.0, 0.45), None: (0.72, 1.0)}
+FAULTS_MATTER_BELOW = 0.7  # a reason is only ever given for a frame with a low score
+SMALLEST_FIELD_PX = 205
+SMALLEST_DISC = 0.004  # of the crop's area: about a third of a disc in a 45° field
+VALIDATION_FRAMES = 400
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    image: Pixels
+    pattern: Pixels  # the share of each 8 px cell that is vessel
+    maps: Pixels  # likewise lit retina and disc, for 16 px cells
+    bounds: tuple[float, float]
+    fundus: float = 1.0
+    lit: float = 0.0
+    faults: tuple[str, ...] = ()
+
+
+class GateTask:
+    def __init__(
+        self,
+        recipe: GateRecipe,
+        training: Sequence[Example],
+        validation: Sequence[Example],
+        segmenter: nn.Module,
+        segmenter_px: int,
+        grades: Mapping[Path, Grade],
+    ) -> None:
+        """The examples carry the segmenter's labels."""
+        self.recipe, self.segmenter, self.segmenter_px, self.grades = recipe, segmenter, segmenter_px, grades
+        self.validation = validation
+        sound = Urn(self._sound(training))
+        everything = Urn(training)
+        self.pools = [
+            Pool(lambda random: self._simulated(sound.draw(random), random), uses=10, capacity=5000),
+            Pool(lambda random: self._real(everything.draw(random), random), uses=10, capacity=3000),
+            Pool(self._other_thing, uses=6, capacity=1000),
+        ]
+
+    def _grade(self, example: Example) -> Grade | None:
+        return self.grades.get(example.row.image.resolve())
+
+    def _sound(self, examples: Sequence[Example]) -> list[Example]:
+        """Those whose vessels the segmenter can be trusted to have found."""
+        return [
+            e for e in examples if not e.use.handheld and ((grade := self._grade(e)) is None or grade.name == "good")
+        ]
+
+    def _simulated(self, example: Example, random: np.random.Generator) -> Case:
+        framing = random_close_up(random, self.segmenter_px * random.uniform(0.8, 1.05))
+        scene = random_scene(random, framing, random.random(), handheld=random.random() < 0.6)
+        blink = random.uniform(0.3, 1.2) * (scene.handheld and random.random() < 0.04)
+        scene = dataclasses.replace(scene, damage=dataclasses.replace(scene.damage, blink=blink))
+        shot = render(example.eye, scene.undamaged() if random.random() < 0.08 else scene)
+        box, size_wh = self._field_box(shot), (self.segmenter_px, self.segmenter_px)
+        vessels = segment(self.segmenter, resize(shot.image[box.slices], size_wh))["vessels"] > 127
+        truth, inside = (
+            resize(plane[box.slices], size_wh) > 127 for plane in (cv2.extractChannel(shot.labels, 0), shot.aperture)
+        )
+        score = dice(vessels, truth, inside)
+        case = self._case(shot, random, (score, score), shot.scene.damage.faults)
+        return dataclasses.replace(case, fundus=0.0) if shot.scene.damage.blink > 0.6 else case
+
+    def _real(self, example: Example, random: np.random.Generator) -> Case:
+        grade, eye = self._grade(example), example.eye
+        scene = random_scene(random, random_close_up(random, 2 * self.recipe.size_px), 0, handheld=False)
+        if grade and grade.name != "good":  # cutting a poor photograph down could cut its fault away
+            side = 2 * self.recipe.size_px
+            lens = dataclasses.replace(scene.lens, x=side / 2, y=side / 2, radius=0.495 * side)
+            scene = dataclasses.replace(
+                scene, size_wh=(side, side), lens=lens, view=View(angle=random.uniform(0, 2 * np.pi))
+            )
+        eye = dataclasses.replace(eye, image=recolour(eye.image, random, 0.8))
+        shot = render(
+            eye,
+            dataclasses.replace(
+                scene, damage=Damage(noise=scene.damage.noise / 2, jpeg_quality=scene.damage.jpeg_quality)
+            ),
+        )
+        return self._case(shot, random, SCORE_BOUNDS[grade.name if grade else None], grade.reasons if grade else ())
+
+    @staticmethod
+    def _field_box(shot: Shot) -> Box:
+        left, top, width, height = cv2.boundingRect(shot.aperture)
+        margin = 0.01 * max(width, height)
+        return Box.covering(
+            left - margin, top - margin, left + width + margin, top + height + margin, shot.scene.size_wh
+        )
+
+    def _case(
+        self, shot: Shot, random: np.random.Generator, bounds: tuple[float, float], faults: tuple[str, ...]
+    ) -> Case:
+        side, box = self.recipe.size_px, self._field_box(shot)
+        crop = shot.image[box.slices]
+        if random.random() < 0.35:  # the same verdict is wanted for a small picture of the same eye
+            scale = random.uniform(SMALLEST_FIELD_PX, 1.3 * side) / max(box.size_wh)
+            crop = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        vessels, _, _, disc = cv2.split(cv2.copyTo(shot.labels, (shot.lit > 80).view(np.uint8))[box.slices])
+        # Underexposure and clipping hide the retina whether the simulator or the real camera caused them.
+        darkest, brightest = (
+            cv2.inRange(shot.image, (0, 0, 0), (20, 20, 20)),
+            cv2.inRange(shot.image, (245, 245, 0), (255,) * 3),
+        )
+        lit = cv2.subtract(shot.lit, darkest | brightest)
+        return Case(
+            resize(resize(crop, (2 * side, 2 * side)), (side, side)),
+            resize(vessels, (side // 8,) * 2),
+            resize(cv2.merge([lit[box.slices], disc]), (side // 16,) * 2),
+            bounds,
+            lit=cv2.mean(lit, shot.aperture)[0] / 255,
+            faults=faults,
+        )
+
+    def _other_thing(self, random: np.random.Generator) -> Case:
+        side = self.recipe.size_px
+        image = resize(other_thing(random, *random_close_up(random, 1.3 * side)), (side, side))
+        return Case(
+            image, np.zeros((side // 8,) * 2, np.uint8), np.zeros((side // 16, side // 16, 2), np.uint8), (0, 0), 0.0
+        )
+
+    @staticmethod
+    def _targets(case: Case, image: Pixels, pattern: Pixels, maps: Pixels) -> dict[str, Floats]:
+        return {
+            "image": image,
+            "pattern": np.minimum(pattern / 128, 1),  # few cells are more than half vessel
+            "maps": maps.reshape(-1, 2) / 255,
+            "bounds": np.array(case.bounds),
+            "fundus": np.array([case.fundus]),
+            "lit": np.array([case.lit]),
+            "disc": np.array([maps[..., 1].mean() / 255 > SMALLEST_DISC]),
+            "faults": np.isin(FAULTS, case.faults),
+        }
+
+    def batch(self, random: np.random.Generator, progress: float) -> Tensors:
+        samples = []
+        for kind in random.choice(len(self.pools), self.recipe.batch, p=[0.55, 0.35, 0.1]):
+            case = self.pools[kind].draw(random)
+            image, pattern, maps = reorient(random, case.image, case.pattern, case.maps)
+            samples.append(self._targets(case, recolour(image, random, 0.35), pattern, maps))
+        return collate(samples)
+
+    def loss(self, outputs: Tensors, batch: Tensors) -> Tensor:
+        def entropy(name: str, weight: Tensor | None = None) -> Tensor:
+            return functional.binary_cross_entropy_with_logits(outputs[name], batch[name], weight)
+
+        low, high = batch["bounds"].split(1, dim=1)
+        nearest_allowed = outputs["score"].detach().sigmoid().clamp(low, high)
+        score = functional.binary_cross_entropy_with_logits(outputs["score"], nearest_allowed)
+        named = (high < FAULTS_MATTER_BELOW) * batch["faults"].amax(1, keepdim=True) * batch["fundus"]
+        judged = 0.5 * entropy("fundus") + 0.5 * entropy("lit") + 0.3 * entropy("disc", high) + entropy("faults", named)
+        return 4 * score + judged + 3 * entropy("pattern") + entropy("maps")
+
+    def validate(self, network: nn.Module) -> dict[str, float]:
+        def scores(cases: Sequence[Case]) -> Floats:
+            return predict(network, [case.image for case in cases])["score"][:, 0].sigmoid().numpy()
+
+        random, figures = np.random.default_rng(0), {}
+        if sound := self._sound(self.validation):
+            urn = Urn(sound)
+            cases = [self._simulated(urn.draw(random), random) for _ in range(VALIDATION_FRAMES)]
+            figures["mean error of simulated scores"] = float(
+                np.abs(scores(cases) - [case.bounds[0] for case in cases]).mean()
+            )
+        for name, bounds in SCORE_BOUNDS.items():
+            graded = [e for e in self.validation if (grade.name if (grade := self._grade(e)) else None) == name]
+            if graded:
+                figures[f"median score of {name or 'ungraded'} photographs"] = float(
+                    np.median(scores([self._real(e, random) for e in graded]))
+                )
+        return figures

@@ -1,0 +1,31 @@
+"""The network that a recipe names."""
+
+from __future__ import annotations
+
+import torch
+from torch import nn
+
+from edgeretina.training.judges import Gate, Locator
+from edgeretina.training.recipe import LocatorRecipe, Recipe, SegmenterRecipe
+from edgeretina.training.segmenters import LightUNet, Teacher
+
+
+def build_network(recipe: Recipe) -> nn.Module:
+    network: nn.Module
+    if isinstance(recipe, SegmenterRecipe):
+        network = Teacher(recipe.outputs) if recipe.network == "teacher" else LightUNet(recipe.outputs)
+    else:
+        network = Locator() if isinstance(recipe, LocatorRecipe) else Gate()
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def load_pretrained_encoder(network: nn.Module) -> None:
+    """ImageNet weights from Hugging Face, for a network that has an `encoder`. The only download that training makes."""
+    encoder = getattr(network, "encoder", None)
+    if encoder is None:
+        return
+    import huggingface_hub
+    import safetensors.torch
+
+    weights = safetensors.torch.load_file(huggingface_hub.hf_hub_download(encoder.PRETRAINED, "model.safetensors"))
+    encoder.load_state_dict({name: weights.get(name, own) for name, own in encoder.state_dict().items()})

@@ -1,0 +1,73 @@
+"""A recipe: the TOML file that says how one network is trained. docs/training.md describes every key."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+from msgspec import Meta, Struct
+
+from edgeretina.errors import InputError
+
+Positive = Annotated[float, Meta(gt=0)]
+Count = Annotated[int, Meta(gt=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=32)]  # the networks halve their input five times
+Output = Literal["vessels", "artery", "disc", "coarse"]
+
+
+class SetUse(Struct, frozen=True, forbid_unknown_fields=True):
+    weight: Annotated[float, Meta(ge=0)] = 1.0  # how often the set is drawn from, whatever its size
+    coarse: bool = False  # its vessel labels leave capillaries out
+    handheld: bool = False  # real handheld frames, which the simulator must not degrade a second time
+
+
+class CommonRecipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="task"):
+    data: Path
+    minutes: Positive
+    steps: Count | None = None
+    seed: Annotated[int, Meta(ge=0)] = 0
+    batch: Count = 4
+    learning_rate: Positive = 6e-3
+    validation: Annotated[float, Meta(ge=0, lt=1)] = 0.15
+    start_from: Path | None = None
+    sets: dict[str, SetUse] = {}
+
+    def use_of(self, set_name: str) -> SetUse:
+        return self.sets.get(set_name, SetUse())
+
+
+class SegmenterRecipe(CommonRecipe, frozen=True, tag="segmenter"):
+    network: Literal["light", "teacher"] = "light"
+    outputs: Annotated[tuple[Output, ...], Meta(min_length=1)] = ("vessels",)
+    size_px: Side = 576
+    patch_px: Annotated[tuple[Side, ...], Meta(min_length=1)] = (256,)
+    simulated: Share = 0.0
+    teacher: Path | None = None
+
+
+class LocatorRecipe(CommonRecipe, frozen=True, tag="locator"):
+    size_px: Side = 160
+
+
+class GateRecipe(CommonRecipe, frozen=True, kw_only=True, tag="gate"):
+    segmenter: Path
+    grades: Path | None = None
+    size_px: Side = 288
+
+
+Recipe: TypeAlias = SegmenterRecipe | LocatorRecipe | GateRecipe
+
+
+def read_recipe(path: Path) -> Recipe:
+    """Paths in a recipe are relative to its file."""
+
+    def beside_recipe(_: type, text: str) -> Path:
+        return (path.parent / text.replace("\\", "/")).resolve()
+
+    try:
+        recipe: Recipe = msgspec.toml.decode(path.read_text("utf-8-sig"), type=Recipe, dec_hook=beside_recipe)
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
+        raise InputError(f"{path}: not a usable recipe: {error}") from None
+    return recipe
