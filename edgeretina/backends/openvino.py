@@ -5,11 +5,26 @@ from __future__ import annotations
 import threading
 from typing import Any
 
+import numpy as np
 import openvino
+import openvino.opset13 as ops
 from numpy.typing import NDArray
 
 from edgeretina.arrays import Pixels
 from edgeretina.backends import Runner
+
+
+def keep_stem_in_int8(model: openvino.Model) -> openvino.Model:
+    """OpenVINO runs a convolution in integers only after a quantiser, and drops one that changes nothing.
+
+    The pixels are integers already, so this one's range is a quarter level too wide: each rounds back to itself.
+    """
+    nodes = model.get_ordered_ops()
+    if any(node.get_type_name() == "FakeQuantize" for node in nodes):
+        pixels = next(node for node in nodes if node.get_type_name() == "Convolution").input(0)
+        ranges = (np.float32(limit) for limit in (0, 255.25, 0, 255))
+        pixels.replace_source_output(ops.fake_quantize(pixels.get_source_output(), *ranges, 256).output(0))
+    return model
 
 
 def load(graph: bytes, threads: int | None) -> Runner:
@@ -20,7 +35,7 @@ def load(graph: bytes, threads: int | None) -> Runner:
         "ENABLE_CPU_PINNING": False,  # several analyzers would be pinned to the same core
     }
     core = openvino.Core()
-    model = core.compile_model(core.read_model(graph), "CPU", settings)
+    model = core.compile_model(keep_stem_in_int8(core.read_model(graph)), "CPU", settings)
     request, names, in_use = model.create_infer_request(), [port.any_name for port in model.outputs], threading.Lock()
 
     def run(image: Pixels) -> dict[str, NDArray[Any]]:

@@ -120,9 +120,13 @@ class Ends:
             else:
                 last.output[0], levels = f"{name}/float", f"{name}/levels"
                 graph.node.append(self._node("QuantizeLinear", last.output[0], levels, np.array(1 / 255, np.float32)))
+            # DepthToSpace, spelt so that the first transpose cancels against the runtimes' own channels-last layout.
+            cells = np.array([side // STRIDE] * 2 + [STRIDE] * 2)
             graph.node.extend([
-                self._node("DepthToSpace", levels, f"{name}/pixels", blocksize=STRIDE),
-                self._node("Reshape", f"{name}/pixels", name, np.array([side, side])),
+                self._node("Transpose", levels, f"{name}/channels_last", perm=[0, 2, 3, 1]),
+                self._node("Reshape", f"{name}/channels_last", f"{name}/cells", cells),
+                self._node("Transpose", f"{name}/cells", f"{name}/rows", perm=[0, 2, 1, 3]),
+                self._node("Reshape", f"{name}/rows", name, np.array([side, side])),
             ])  # fmt: skip
             output.CopyFrom(helper.make_tensor_value_info(name, TensorProto.UINT8, [side, side]))
 

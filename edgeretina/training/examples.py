@@ -73,7 +73,7 @@ class Urn:
 
 
 class Pool(Generic[Item]):
-    """Simulating a frame costs more than learning from it, so each is drawn about `uses` times before it is replaced."""
+    """Simulating a frame costs more than learning from it, so each is drawn about `uses` times."""
 
     def __init__(self, make: Callable[[np.random.Generator], Item], uses: int, capacity: int) -> None:
         self._make, self._uses, self._capacity = make, uses, capacity

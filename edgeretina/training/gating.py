@@ -192,7 +192,7 @@ class GateTask:
             figures["mean error of simulated scores"] = float(
                 np.abs(scores(cases) - [case.bounds[0] for case in cases]).mean()
             )
-        for name, bounds in SCORE_BOUNDS.items():
+        for name in SCORE_BOUNDS:
             graded = [e for e in self.validation if (grade.name if (grade := self._grade(e)) else None) == name]
             if graded:
                 figures[f"median score of {name or 'ungraded'} photographs"] = float(

@@ -10,7 +10,7 @@ WEIGHTS = {"vessels": 1.0, "artery": 0.5, "disc": 0.3, "coarse": 0.5}
 SIDE_OUTPUT_WEIGHT = 0.3
 
 
-def segmentation_loss(logits: dict[str, Tensor], labels: Tensor, teaches: dict[str, Tensor]) -> Tensor:
+def segmentation_loss(logits: dict[str, Tensor], labels: Tensor, teaches: dict[str, Tensor], kind: str) -> Tensor:
     """`labels`: (batch, 4, height, width) of 0 to 1, as in `Eye`. `teaches`: by output, a bool for each picture."""
     total = labels.new_zeros(())
     for key, logit in logits.items():
@@ -23,17 +23,28 @@ def segmentation_loss(logits: dict[str, Tensor], labels: Tensor, teaches: dict[s
         if name == "artery":
             loss = artery_vein_loss(found, truth[:, 1][chosen], truth[:, 2][chosen])
         else:
-            loss = mask_loss(found, truth[:, 3 if name == "disc" else 0][chosen])
+            loss = MASK_LOSSES[kind](found, truth[:, 3 if name == "disc" else 0][chosen])
         total = total + loss * chosen.float().mean() * WEIGHTS[name] * (SIDE_OUTPUT_WEIGHT if side else 1)
     return total
 
 
-def mask_loss(logits: Tensor, truth: Tensor) -> Tensor:
+def entropy_and_dice(logits: Tensor, truth: Tensor) -> Tensor:
     """Cross-entropy plus Dice. With squares in its denominator, Dice is best where a soft label is matched exactly."""
     found = torch.sigmoid(logits)
     # The constant keeps a batch with nothing to find from counting as a total miss.
     dice_loss = (found - truth).square().mean() / (found.square().mean() + truth.square().mean() + 0.01)
     return 2 * functional.binary_cross_entropy_with_logits(logits, truth) + dice_loss
+
+
+def entropy_and_jaccard(logits: Tensor, truth: Tensor) -> Tensor:
+    """M2U-Net's loss."""
+    found = torch.sigmoid(logits)
+    both = (found * truth).mean()
+    jaccard = both / (found.mean() + truth.mean() - both + 1e-6)
+    return functional.binary_cross_entropy_with_logits(logits, truth) + 0.3 * (1 - jaccard)
+
+
+MASK_LOSSES = {"dice": entropy_and_dice, "jaccard": entropy_and_jaccard}
 
 
 def artery_vein_loss(logits: Tensor, artery: Tensor, vein: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from edgeretina.training.judges import Gate, Locator
+from edgeretina.training.m2unet import M2UNet
 from edgeretina.training.recipe import LocatorRecipe, Recipe, SegmenterRecipe
 from edgeretina.training.segmenters import LightUNet, Teacher
 
@@ -13,14 +14,15 @@ from edgeretina.training.segmenters import LightUNet, Teacher
 def build_network(recipe: Recipe) -> nn.Module:
     network: nn.Module
     if isinstance(recipe, SegmenterRecipe):
-        network = Teacher(recipe.outputs) if recipe.network == "teacher" else LightUNet(recipe.outputs)
+        by_name = {"light": LightUNet, "teacher": Teacher}
+        network = M2UNet() if recipe.network == "m2unet" else by_name[recipe.network](recipe.outputs)
     else:
         network = Locator() if isinstance(recipe, LocatorRecipe) else Gate()
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
 
 def load_pretrained_encoder(network: nn.Module) -> None:
-    """ImageNet weights from Hugging Face, for a network that has an `encoder`. The only download that training makes."""
+    """ImageNet weights from Hugging Face, for a network with an `encoder`. Training downloads nothing else."""
     encoder = getattr(network, "encoder", None)
     if encoder is None:
         return

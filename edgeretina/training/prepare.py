@@ -78,7 +78,7 @@ def prepare_task(
 
 
 class Labeller:
-    """A trained segmenter. Its labels are kept in the run's folder, so that a resumed run does not wait for them again."""
+    """A trained segmenter. Its labels are kept in the run's folder, so that a resumed run need not wait for them."""
 
     def __init__(self, path: Path, out: Path, device: str) -> None:
         self.checkpoint: Checkpoint = load_checkpoint(path)

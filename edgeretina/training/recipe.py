@@ -39,12 +39,19 @@ class CommonRecipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
 
 class SegmenterRecipe(CommonRecipe, frozen=True, tag="segmenter"):
-    network: Literal["light", "teacher"] = "light"
+    network: Literal["light", "teacher", "m2unet"] = "light"
     outputs: Annotated[tuple[Output, ...], Meta(min_length=1)] = ("vessels",)
     size_px: Side = 576
     patch_px: Annotated[tuple[Side, ...], Meta(min_length=1)] = (256,)
     simulated: Share = 0.0
     teacher: Path | None = None
+    loss: Literal["dice", "jaccard"] = "dice"
+
+    def __post_init__(self) -> None:
+        if self.network == "m2unet" and self.outputs != ("vessels",):
+            raise ValueError('the only output of m2unet is "vessels"')
+        if "vessels" not in self.outputs:
+            raise ValueError('outputs must include "vessels"')
 
 
 class LocatorRecipe(CommonRecipe, frozen=True, tag="locator"):

@@ -57,7 +57,9 @@ class SegmenterTask:
         return dataclasses.replace(example, eye=Eye(shot.image, visible, shot.aperture, shot.scene.lens))
 
     def loss(self, outputs: Tensors, batch: Tensors) -> Tensor:
-        return segmentation_loss(outputs, batch["labels"].permute(0, 3, 1, 2).contiguous() / 255, batch)
+        return segmentation_loss(
+            outputs, batch["labels"].permute(0, 3, 1, 2).contiguous() / 255, batch, self.recipe.loss
+        )
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         figures = defaultdict(list)
