@@ -48,7 +48,7 @@ def evaluate(
         complain(error)
     settings = {
         "model": model,
-        "backend": backend,
+        "backend": analyzer.backend,
         "data": str(data),
         "split": split,
         "edgeretina": version("edgeretina"),
