@@ -14,11 +14,11 @@ LABELS = ("demo:clip", "demo:still")
 
 
 def sample_inputs(folder: Path) -> list[Input]:
-    """Write the simulated clip, and its middle frame as a photograph, into `folder`."""
+    """Write the simulated clip, and its first frame as a photograph, into `folder`."""
     clip, still = folder / "clip.webm", folder / "still.jpg"
     with write_video(clip, SIZE_WH) as video:
         for index, frame in enumerate(demo_clip(FRAME_COUNT, SIZE_WH)):
             video.write(encode_frame(frame, SIZE_WH, quality=95), index / FRAME_RATE)
-            if index == FRAME_COUNT // 2:
+            if index == 0:
                 write_atomically(still, encode_jpeg(frame))
     return [Input(str(clip), LABELS[0], clip.stem, is_stream=True), Input(str(still), LABELS[1], still.stem)]

@@ -35,15 +35,17 @@ def demo(
         open_output(out, lambda line: overwrite or line.get("source") in LABELS) as folder,
         TemporaryDirectory() as scratch,
     ):
-        if run_with_progress(pipeline, sample_inputs(Path(scratch)), folder, records.append).failed:
+        clip, still = sample_inputs(Path(scratch))
+        if run_with_progress(pipeline, [clip, still], folder, records.append).failed:
             raise typer.Exit(1)
-
-    *frames, still = records
-    if times_ms := [frame.analysis_ms for frame in frames if frame.files and frame.analysis_ms]:
+        # Timed in a pass of its own, where no thread that writes files competes for the core.
         analyzer = pipeline.analyzer
+        times_ms = [sum(result.stage_ms.values()) for result in analyzer.stream(clip.source) if result.probabilities]
+
+    if times_ms:
         say(
             f"Frame time: {median(times_ms):.1f} ms to locate, gate and segment {SIZE_WH[0]}×{SIZE_WH[1]} pixels "
             f"(median of {len(times_ms)} frames; {analyzer.bundle.manifest.name} on {analyzer.backend})."
         )
-    say(f"Picture: {out / still.files['overlay']}")
-    say(f"Video:   {out / str(frames[0].video)}")
+    say(f"Picture: {out / records[-1].files['overlay']}")
+    say(f"Video:   {out / str(records[0].video)}")

@@ -5,9 +5,15 @@ from typing import Annotated
 
 import typer
 
-Model = Annotated[str, typer.Option("--model", help="A shipped model's name, or the folder of a bundle.")]
-Backend = Annotated[str, typer.Option("--backend", help="An inference runtime; auto takes the fastest one installed.")]
-Threads = Annotated[int | None, typer.Option("--threads", min=1, help="CPU threads for one pass of a network.")]
+Model = Annotated[
+    str, typer.Option("--model", metavar="NAME", help="A shipped model's name, or the folder of a bundle.")
+]
+Backend = Annotated[
+    str, typer.Option("--backend", metavar="NAME", help="An inference runtime; auto takes the fastest one installed.")
+]
+Threads = Annotated[
+    int | None, typer.Option("--threads", metavar="N", min=1, help="CPU threads for one pass of a network.")
+]
 NoGate = Annotated[bool, typer.Option("--no-gate", help="Segment every frame, however poor its quality.")]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", file_okay=False, help="The folder to write into.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the results of an earlier run in that folder.")]

@@ -12,7 +12,7 @@ SOURCES_HELP = "Photographs, folders, video files, a camera's number, a stream's
 
 
 def run(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=SOURCES_HELP)],
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help=SOURCES_HELP)],
     out: options.Out = Path("out/run"),
     model: options.Model = "live",
     backend: options.Backend = "auto",

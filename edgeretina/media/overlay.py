@@ -76,7 +76,7 @@ def _paint(picture: Pixels, coverage: Pixels, colour: Colour) -> None:
     """Blend `colour` in by `coverage` (0 to 255), which keeps thin vessels whole in a reduced picture."""
     weights = cv2.cvtColor(coverage, cv2.COLOR_GRAY2RGB)
     paint = cv2.transform(weights, np.diag(colour) / 255)
-    cv2.add(cv2.multiply(picture, ~weights, scale=1 / 255), paint, dst=picture)
+    cv2.add(cv2.multiply(picture, cv2.bitwise_not(weights), scale=1 / 255), paint, dst=picture)
 
 
 def _outline(picture: Pixels, field: Field, view: Transform, colour: Colour, line_width: int) -> None:
