@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Generator
 from contextlib import closing
 
-from edgeretina.backends import choose_backend, load_graph
+from edgeretina.backends.choice import load_bundle
 from edgeretina.bundle import Bundle
 from edgeretina.capture import Capture
 from edgeretina.errors import InputError
@@ -14,6 +14,7 @@ from edgeretina.gate import inspect, to_quality
 from edgeretina.geometry import Box, Transform
 from edgeretina.live import Live
 from edgeretina.locate import locate
+from edgeretina.manifest import ROLES, precision_of
 from edgeretina.media.frame import TimedFrame
 from edgeretina.media.photographs import Picture, as_frame
 from edgeretina.media.sources import Source, open_frames
@@ -26,9 +27,10 @@ class Analyzer:
 
     Args:
         model: a shipped model's name, or a bundle's folder.
-        backend: "onnxruntime", "openvino", or "auto" for the fastest that is installed.
+        backend: "onnxruntime", "openvino", "tensorrt", "litert", or "auto" for the fastest that is installed.
         threads: for the segmenter; None leaves it to the backend.
         gate: False accepts and segments every frame, and takes the whole of one that shows no fundus.
+        precision: "int8", "fp16" or "fp32", if the bundle holds it; None takes the one that the backend prefers.
     """
 
     def __init__(
@@ -37,14 +39,14 @@ class Analyzer:
         backend: str = "auto",
         threads: int | None = None,
         gate: bool = True,
+        precision: str | None = None,
     ) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads={threads}: give 1 or more, or None to leave it to the backend.")
-        self.bundle, self.backend, self.gate = Bundle.open(model), choose_backend(backend), gate
-        # The first two are too small to gain from a second thread.
-        self._locator = load_graph(self.backend, self.bundle.graph("locator"), 1)
-        self._gate = load_graph(self.backend, self.bundle.graph("gate"), 1)
-        self._segmenter = load_graph(self.backend, self.bundle.graph("segmenter"), threads)
+        self.bundle, self.gate = Bundle.open(model), gate
+        loaded = load_bundle(self.bundle, backend, precision, threads)
+        self.backend, self.variant, self.precision = loaded.backend, loaded.variant, precision_of(loaded.variant)
+        self._locator, self._gate, self._segmenter = (loaded.runners[role] for role in ROLES)
 
     def analyze(self, image: Picture) -> Result:
         """One picture: a path, an upright RGB uint8 array, a PIL image or a `Frame`."""

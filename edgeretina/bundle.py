@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from edgeretina.errors import ModelError
-from edgeretina.manifest import FORMAT_VERSION, Manifest, Role, StoredFile
+from edgeretina.manifest import FORMAT_VERSION, ROLES, Manifest, Role, StoredFile, precision_of
 
 SHIPPED = Path(__file__).parent / "models"
 MANIFEST_FILE = "manifest.json"
-VARIANTS = ("int8", "fp32")  # in order of preference
 
 
 class _Versioned(msgspec.Struct):
@@ -61,12 +61,22 @@ class Bundle:
             )
         return content
 
-    def variant(self, role: Role) -> str:
-        for name in VARIANTS:
-            if name in self.manifest.graphs.get(role, {}):
-                return name
-        raise ModelError(f"{self.folder} has no {role} graph in {' or '.join(VARIANTS)}. Export the bundle again.")
+    @property
+    def variants(self) -> list[str]:
+        """Those that all three graphs have."""
+        graphs = self.manifest.graphs
+        return [name for name in graphs["segmenter"] if all(name in graphs[role] for role in ROLES)]
 
-    def graph(self, role: Role) -> bytes:
-        variant = self.variant(role)
-        return self.read(self.manifest.graphs[role][variant])
+    def choose(self, runnable: Sequence[str], precision: str | None = None) -> str:
+        """The first of `runnable` that this bundle holds."""
+        for name in runnable:
+            if name in self.variants and precision in (None, precision_of(name)):
+                return name
+        raise ModelError(
+            f"{self.folder} has no {f'{precision} ' if precision else ''}graphs that this backend runs; it holds "
+            f"{', '.join(self.variants)}. `edgeretina export` makes others, given --target and --precision."
+        )
+
+    def graph(self, role: Role, variant: str | None = None) -> bytes:
+        """Of `variant`, or of the first that the manifest lists."""
+        return self.read(self.manifest.graphs[role][variant or self.variants[0]])

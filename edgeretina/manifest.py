@@ -9,9 +9,19 @@ from msgspec import Meta, Struct
 FORMAT_VERSION = 1
 
 Role: TypeAlias = Literal["locator", "gate", "segmenter"]
+Precision: TypeAlias = Literal["int8", "fp16", "fp32"]
+ROLES: tuple[Role, ...] = ("locator", "gate", "segmenter")
 Side = Annotated[int, Meta(ge=32, le=4096)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=10_000)]
+
+
+def variant_name(target: str, precision: str) -> str:
+    return precision if target == "onnx" else f"{target}-{precision}"
+
+
+def precision_of(variant: str) -> str:
+    return variant.rpartition("-")[2]
 
 
 class StoredFile(Struct, frozen=True):
@@ -81,3 +91,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     reference: Reference | None = None
     training: dict[Role, Any] = {}  # each checkpoint's record
     accuracy: dict[str, dict[str, float]] = {}  # by data set, on its `test` rows
+
+    def __post_init__(self) -> None:
+        if missing := [role for role in ROLES if not self.graphs.get(role)]:
+            raise ValueError(f"no {missing[0]} graph")

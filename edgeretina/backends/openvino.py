@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import threading
-from typing import Any
 
 import numpy as np
 import openvino
 import openvino.opset13 as ops
-from numpy.typing import NDArray
 
 from edgeretina.arrays import Pixels
-from edgeretina.backends import Runner
+from edgeretina.backends import Outputs, Runner
 
 
 def keep_stem_in_int8(model: openvino.Model) -> openvino.Model:
@@ -27,7 +25,8 @@ def keep_stem_in_int8(model: openvino.Model) -> openvino.Model:
     return model
 
 
-def load(graph: bytes, threads: int | None) -> Runner:
+def compile_graph(graph: bytes, threads: int | None, *parts: bytes, **extra_settings: object) -> openvino.CompiledModel:
+    """`graph` is ONNX, or the XML of OpenVINO's own format with its weights as the one part."""
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads or 0,
@@ -35,10 +34,15 @@ def load(graph: bytes, threads: int | None) -> Runner:
         "ENABLE_CPU_PINNING": False,  # several analyzers would be pinned to the same core
     }
     core = openvino.Core()
-    model = core.compile_model(keep_stem_in_int8(core.read_model(graph)), "CPU", settings)
+    model = core.read_model(graph, *parts) if parts else keep_stem_in_int8(core.read_model(graph))
+    return core.compile_model(model, "CPU", settings | extra_settings)
+
+
+def load(graph: bytes, threads: int | None, *parts: bytes) -> Runner:
+    model = compile_graph(graph, threads, *parts)
     request, names, in_use = model.create_infer_request(), [port.any_name for port in model.outputs], threading.Lock()
 
-    def run(image: Pixels) -> dict[str, NDArray[Any]]:
+    def run(image: Pixels) -> Outputs:
         with in_use:
             return dict(zip(names, request.infer(image[None], share_inputs=True).to_tuple(), strict=True))
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from edgeretina.analyzer import Analyzer
 from edgeretina.bundle import MANIFEST_FILE, Bundle
-from edgeretina.errors import InputError
+from edgeretina.errors import InputError, OutputError
 from edgeretina.evaluation.evaluate import evaluate_rows
 from edgeretina.evaluation.index import Row
 from edgeretina.export import settings
@@ -23,7 +23,7 @@ from edgeretina.export.calibration import calibration_eyes, calibration_images
 from edgeretina.export.graphs import Ends, to_onnx
 from edgeretina.export.quantise import quantise
 from edgeretina.manifest import FORMAT_VERSION, Manifest, Reference, Role, SegmenterSettings, StoredFile
-from edgeretina.media.files import OutputError, writing
+from edgeretina.media.files import writing
 from edgeretina.simulate import Eye, render, sample_eye, sample_scene
 from edgeretina.training.checkpoint import Checkpoint, load_checkpoint, portable
 from edgeretina.training.judges import Gate, Locator
@@ -106,11 +106,11 @@ def _write_graphs(
             shipped = Bundle.open("live")
             graph, variant, sizes_px[role] = (
                 shipped.graph(role),
-                shipped.variant(role),
+                shipped.variants[0],
                 getattr(shipped.manifest, role).size_px,
             )
             training[role] = shipped.manifest.training[role]
-        graphs[role] = {variant: _store(folder, f"{role}.{variant}.onnx", graph)}
+        graphs[role] = {precision: _store(folder, f"{role}.{variant}.onnx", graph)}
     outputs = training["segmenter"]["recipe"]["outputs"]
     return Manifest(
         format_version=FORMAT_VERSION,
@@ -119,7 +119,9 @@ def _write_graphs(
         crop="stretched",
         locator=settings.locator_settings(sizes_px["locator"]),
         gate=settings.gate_settings(sizes_px["gate"]),
-        segmenter=SegmenterSettings(sizes_px["segmenter"], dict.fromkeys(outputs, settings.MASK_THRESHOLD)),
+        segmenter=SegmenterSettings(
+            sizes_px["segmenter"], {name: settings.MASK_THRESHOLDS[name] for name in outputs if name != "coarse"}
+        ),
         capture=settings.CAPTURE,
         graphs=graphs,
         training=training,
