@@ -2,7 +2,7 @@
 
 from edgeretina.analyzer import Analyzer
 from edgeretina.capture import Capture
-from edgeretina.errors import BackendError, EdgeRetinaError, InputError, ModelError, SourceError
+from edgeretina.errors import BackendError, EdgeRetinaError, InputError, ModelError, OutputError, SourceError
 from edgeretina.geometry import Field, Transform
 from edgeretina.media.frame import Frame
 from edgeretina.result import Quality, Result
@@ -16,6 +16,7 @@ __all__ = [
     "Frame",
     "InputError",
     "ModelError",
+    "OutputError",
     "Quality",
     "Result",
     "SourceError",

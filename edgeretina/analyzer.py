@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Generator
 from contextlib import closing
 
+from edgeretina.arrays import Pixels
 from edgeretina.backends.choice import load_bundle
 from edgeretina.bundle import Bundle
 from edgeretina.capture import Capture
@@ -19,6 +20,7 @@ from edgeretina.media.frame import TimedFrame
 from edgeretina.media.photographs import Picture, as_frame
 from edgeretina.media.sources import Source, open_frames
 from edgeretina.result import Result
+from edgeretina.segment import segment
 from edgeretina.stopwatch import Stopwatch
 
 
@@ -84,12 +86,13 @@ class Analyzer:
             watch.lap("gate")
 
             field, box = (evidence.place.field, evidence.place.box) if evidence else (None, Box.whole(frame.size_wh))
-            probabilities = {}
+            probabilities: dict[str, Pixels] = {}
+            note = None
             if quality.accepted:
-                probabilities = self._segmenter(crop if evidence else frame.resized(box, size_wh))
+                probabilities, note = segment(crop if evidence else frame.resized(box, size_wh), self._segmenter)
                 watch.lap("segment")
-            maps = Transform(box, size_wh), probabilities
+            maps, levels = (Transform(box, size_wh), probabilities), manifest.segmenter.thresholds
             when = timed.index, timed.timestamp_s, timed.dropped
-            result = Result(quality, field, *maps, watch.stage_ms, frame, manifest.segmenter.thresholds, *when)
+            result = Result(quality, field, *maps, watch.stage_ms, frame, levels, *when, note)
             capture.consider(result)
         return result

@@ -19,3 +19,7 @@ class ModelError(EdgeRetinaError):
 
 class BackendError(EdgeRetinaError):
     """An inference runtime is unknown, not installed or cannot load a graph."""
+
+
+class OutputError(EdgeRetinaError):
+    """A file or folder cannot be written, or holds results that would be lost."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -14,6 +14,8 @@ from edgeretina.arrays import Mask, Pixels
 from edgeretina.geometry import Field, Transform
 from edgeretina.media.frame import Frame
 from edgeretina.media.resize import resize
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -40,28 +42,35 @@ class Result:
     index: int = 0
     timestamp_s: float | None = None  # None for a photograph
     dropped: int = 0
+    note: str | None = None  # why an accepted frame lacks an output that the model has
+    _made: dict[str, Any] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
-    @cached_property
+    @property
     def frame(self) -> Pixels:
         """The frame that was judged, as upright RGB."""
-        return self._frame.rgb()
+        return self._once("frame", self._frame.rgb)
 
-    @cached_property
+    @property
     def vessels(self) -> Mask | None:
-        return self._mask("vessels")
+        return self._once("vessels", lambda: self._mask("vessels"))
 
-    @cached_property
+    @property
     def disc(self) -> Mask | None:
-        return self._mask("disc")
+        return self._once("disc", lambda: self._mask("disc"))
 
-    @cached_property
+    @property
     def arteries(self) -> Mask | None:
-        artery = self._mask("artery")
-        return None if artery is None or self.vessels is None else artery & self.vessels
+        return self._once("arteries", lambda: _combine(np.logical_and, self._mask("artery"), self.vessels))
 
-    @cached_property
+    @property
     def veins(self) -> Mask | None:
-        return None if self.arteries is None or self.vessels is None else self.vessels & ~self.arteries
+        return self._once("veins", lambda: _combine(np.logical_xor, self.arteries, self.vessels))
+
+    def _once(self, name: str, make: Callable[[], Made]) -> Made:
+        """Before Python 3.12, `cached_property` has one lock for all results, so threads would take turns."""
+        if name not in self._made:
+            self._made[name] = make()
+        return cast("Made", self._made[name])
 
     def _mask(self, name: str) -> Mask | None:
         if name not in self.probabilities:
@@ -74,3 +83,7 @@ class Result:
         mask = np.zeros(self._frame.size_wh[::-1], bool)
         mask[box.slices] = found.view(bool)
         return mask
+
+
+def _combine(operation: Callable[[Mask, Mask], Mask], first: Mask | None, second: Mask | None) -> Mask | None:
+    return None if first is None or second is None else operation(first, second)

@@ -29,6 +29,7 @@ class Record:
     guidance: str | None = None
     lit_fraction: float | None = None
     disc_in_view: bool | None = None
+    note: str | None = None
     field: Field | None = None
     analysis_ms: float | None = None
     files: dict[str, str] = dataclasses.field(default_factory=dict)
@@ -43,6 +44,7 @@ class Record:
             result.timestamp_s,
             result.dropped,
             **dataclasses.asdict(result.quality),
+            note=result.note,
             field=result.field,
             analysis_ms=round(sum(result.stage_ms.values()), 3),
             files=files,

@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from edgeretina.arrays import Mask, Pixels
 from edgeretina.errors import InputError
 from edgeretina.evaluation.tables import read_table
-from edgeretina.media.photographs import as_frame, read_photograph
+from edgeretina.media.photographs import as_frame, prepare_pillow, read_photograph
 
 LABEL_COLUMNS = ("field", "vessels", "second_observer", "artery_vein", "disc")
 SPLITS = ("train", "validation", "test")
@@ -169,9 +169,7 @@ def _is_gzipped(path: Path) -> bool:
 
 @contextmanager
 def _open(path: Path) -> Iterator[Image.Image]:
-    import pi_heif
-
-    pi_heif.register_heif_opener()
+    prepare_pillow()
     try:
         with gzip.open(path) if _is_gzipped(path) else path.open("rb") as file:
             yield Image.open(cast("IO[bytes]", file), formats=_FORMATS)

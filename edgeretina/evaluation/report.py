@@ -13,10 +13,11 @@ from pathlib import Path
 
 import jinja2
 
+from edgeretina.errors import OutputError
 from edgeretina.evaluation.evaluate import Evaluation
 from edgeretina.evaluation.gallery import COLOURS, Case
 from edgeretina.evaluation.scoring import ANATOMY_FIGURES, FIGURES, MODEL, VESSEL_FIGURES
-from edgeretina.media.files import OutputError, write_atomically, writing
+from edgeretina.media.files import write_atomically, writing
 
 FORMAT_VERSION = 1
 JSON, TABLE, PAGE = "evaluation.json", "per_image.csv", "report.html"

@@ -5,7 +5,8 @@ from __future__ import annotations
 from edgeretina.manifest import CaptureSettings, GateSettings, LocatorSettings
 from edgeretina.simulate.scene import FAULTS
 
-MASK_THRESHOLD = 128
+# Dice peaks where a probability is about half the Dice itself, hence 0.41 for vessels; the training rows agree.
+MASK_THRESHOLDS = {"vessels": 105, "artery": 128, "disc": 128}
 
 GUIDANCE = {
     "accepted": "Good. Hold still.",

@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from edgeretina.errors import EdgeRetinaError
+from edgeretina.errors import OutputError
 
 PARTIAL_SUFFIX = ".partial"
-
-
-class OutputError(EdgeRetinaError):
-    """A file or folder cannot be written, or holds results that would be lost."""
 
 
 @contextmanager

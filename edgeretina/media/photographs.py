@@ -54,7 +54,7 @@ def as_frame(image: Picture) -> Frame:
 
 def read_photograph(path: str | os.PathLike[str]) -> Pixels:
     """Upright RGB. Alpha and colour profiles are ignored."""
-    _prepare_pillow()
+    prepare_pillow()
     too_large = f"it has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
     try:
         with Image.open(path, formats=list(_SUFFIXES_OF_FORMAT)) as image:
@@ -80,7 +80,7 @@ def is_photograph(path: Path) -> bool:
         return True
     if not path.is_file():
         return False
-    _prepare_pillow()
+    prepare_pillow()
     try:
         with Image.open(path, formats=list(_SUFFIXES_OF_FORMAT)):
             return True
@@ -91,7 +91,7 @@ def is_photograph(path: Path) -> bool:
 
 
 @functools.cache
-def _prepare_pillow() -> None:
+def prepare_pillow() -> None:
     import pi_heif
 
     pi_heif.register_heif_opener()

@@ -9,6 +9,7 @@ from edgeretina.arrays import Pixels
 from edgeretina.simulate.eye import Eye
 
 LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
+GREYSCALE = 0.025  # the share of pictures, for red-free and monochrome cameras
 
 
 def random_patch(
@@ -40,7 +41,7 @@ def recolour(image: Pixels, random: np.random.Generator, strength: float = 1.0) 
     gain = np.exp(strength * (random.normal(-0.06, 0.2) + random.normal(0, 0.1, 3)))
     lift = strength * max(random.normal(0, 0.04), 0)
     curves = (255 * (LEVELS**gamma * gain + lift) + 0.5).clip(0, 255).astype(np.uint8)
-    saturation = np.exp(strength * random.normal(-0.05, 0.17))
+    saturation = np.exp(strength * random.normal(-0.05, 0.17)) * (random.random() > GREYSCALE)
     mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
     return cv2.transform(cv2.LUT(image, curves[:, None]), mix)
 

@@ -80,7 +80,7 @@ class Pool(Generic[Item]):
         self._items: list[Item] = []
 
     def draw(self, random: np.random.Generator) -> Item:
-        if len(self._items) >= self._capacity / 10 and random.random() > 1 / self._uses:
+        if len(self._items) >= self._capacity / 25 and random.random() > 1 / self._uses:
             return self._items[random.integers(len(self._items))]
         if len(self._items) == self._capacity:
             del self._items[0]

@@ -63,9 +63,9 @@ class GateTask:
         sound = Urn(self._sound(training))
         everything = Urn(training)
         self.pools = [
-            Pool(lambda random: self._simulated(sound.draw(random), random), uses=10, capacity=5000),
-            Pool(lambda random: self._real(everything.draw(random), random), uses=10, capacity=3000),
-            Pool(self._other_thing, uses=6, capacity=1000),
+            Pool(lambda random: self._simulated(sound.draw(random), random), uses=14, capacity=6000),
+            Pool(lambda random: self._real(everything.draw(random), random), uses=14, capacity=3000),
+            Pool(self._other_thing, uses=8, capacity=1000),
         ]
 
     def _grade(self, example: Example) -> Grade | None:

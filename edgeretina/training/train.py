@@ -8,8 +8,7 @@ from pathlib import Path
 
 import torch
 
-from edgeretina.errors import InputError
-from edgeretina.media.files import OutputError
+from edgeretina.errors import InputError, OutputError
 from edgeretina.training.checkpoint import Checkpoint, Record, load_checkpoint, portable, save_checkpoint
 from edgeretina.training.loop import fit
 from edgeretina.training.networks import build_network, load_pretrained_encoder

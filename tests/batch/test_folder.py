@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 from edgeretina.batch.folder import open_output
-from edgeretina.media.files import OutputError
+from edgeretina.errors import OutputError
 
 
 def always(line):

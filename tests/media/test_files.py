@@ -2,7 +2,8 @@ import resource
 
 import pytest
 
-from edgeretina.media.files import OutputError, replacing, write_atomically
+from edgeretina.errors import OutputError
+from edgeretina.media.files import replacing, write_atomically
 
 
 def test_makes_folders_and_replaces(tmp_path):
