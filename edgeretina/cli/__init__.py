@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from edgeretina.cli.bench import bench
 from edgeretina.cli.demo import demo
 from edgeretina.cli.evaluate import evaluate
 from edgeretina.cli.export import export
@@ -25,6 +26,7 @@ app.command()(run)
 app.command()(evaluate)
 app.command()(train)
 app.command()(export)
+app.add_typer(bench, name="bench")
 
 
 def main() -> None:
