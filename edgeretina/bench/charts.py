@@ -10,6 +10,9 @@ from edgeretina.bench.results import Results, Run, Window
 
 Point = tuple[float, float]
 
+LOGARITHMIC_PAST = 3  # a narrower range would have too few ticks
+DICE_MARGIN = 0.01  # around the points, so that a difference in the fifth decimal does not fill the chart
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -21,7 +24,7 @@ class Axis:
     def over(cls, label: str, values: Sequence[float], logarithmic: bool = False) -> Axis:
         """Round ticks that take in every value."""
         low, high = min(values), max(values)
-        if logarithmic:
+        if logarithmic and high > LOGARITHMIC_PAST * low:
             powers = range(math.floor(math.log10(low)) - 1, math.floor(math.log10(high)) + 2)
             ticks = [digit * 10.0**power for power in powers for digit in (1, 2, 5)]
             first, last = max(tick for tick in ticks if tick < low), min(tick for tick in ticks if tick > high)
@@ -67,7 +70,7 @@ def make_charts(results: Results) -> dict[str, Chart]:
         def points(run: Run) -> Iterable[Point]:
             return ((each.end_s - run.sustained[0].start_s, y) for each in run.sustained if (y := value(each)))
 
-        return _chart("Seconds at full speed", label, series("line", points), from_zero=True)
+        return _chart("Seconds at full speed", label, series("line", points), also=[(0, 0)])
 
     def distribution(run: Run) -> Iterable[Point]:
         times_ms = sorted(sample.frame_ms for sample in run.samples if sample.kind == "accepted")
@@ -77,10 +80,11 @@ def make_charts(results: Results) -> dict[str, Chart]:
         return [(run.frame_ms.p50, run.accuracy.dice)] if run.frame_ms and run.accuracy and run.accuracy.dice else []
 
     timeline = [*samples("warm_up"), *samples("rejected"), *samples("accepted")]
+    margins = [(0, dice + side * DICE_MARGIN) for run in results.runs for _, dice in accuracy(run) for side in (-1, 1)]
     charts = {
         "distribution": _chart("Frame time, ms", "% of frames done", series("line", distribution), log="x"),
         "timeline": _chart("Seconds from the start", "Frame time, ms", timeline, log="y"),
-        "accuracy": _chart("Frame time, p50 ms", "Vessel Dice", series("marker", accuracy), log="x"),
+        "accuracy": _chart("Frame time, p50 ms", "Vessel Dice", series("marker", accuracy), also=margins),
         "throttling": sustained("Frame time, p50 ms", lambda window: window.frame_ms.p50 if window.frame_ms else None),
         "temperature": sustained("Temperature, °C", lambda window: window.sensors.temperature_c),
         "clock": sustained("CPU clock, MHz", lambda window: window.sensors.cpu_mhz),
@@ -89,8 +93,9 @@ def make_charts(results: Results) -> dict[str, Chart]:
     return {name: chart for name, chart in charts.items() if chart}
 
 
-def _chart(x_label: str, y_label: str, series: list[Series], log: str = "", from_zero: bool = False) -> Chart | None:
+def _chart(x_label: str, y_label: str, series: list[Series], log: str = "", also: Sequence[Point] = ()) -> Chart | None:
+    """The axes take in the points of `also` too."""
     if not series:
         return None
-    xs, ys = zip(*(point for each in series for point in each.points), *[(0, 0)] * from_zero, strict=True)
+    xs, ys = zip(*(point for each in series for point in each.points), *also, strict=True)
     return Chart(Axis.over(x_label, xs, log == "x"), Axis.over(y_label, ys, log == "y"), series)

@@ -10,6 +10,7 @@ from edgeretina.bench.results import BASELINE, Results, Run, Spread, short_names
 
 PERCENTILES = ("p50", "p95", "p99", "max")
 BUSY_LOAD_PER_CORE = 0.5
+NAMED_FALLBACKS = 3  # the costliest; the page marks them all
 Column = Callable[[Run], str]
 
 
@@ -138,7 +139,9 @@ def fallbacks(results: Results) -> list[str]:
     notes = {}
     for run in results.runs:
         if floats := [layer for layer in run.layers if layer.fell_back]:
-            names = ", ".join(f"{layer.network}/{layer.name}" for layer in floats)
+            floats.sort(key=lambda layer: -layer.mean_ms)
+            names = ", ".join(f"{layer.network}/{layer.name}" for layer in floats[:NAMED_FALLBACKS])
+            names += f" and {len(floats) - NAMED_FALLBACKS} more" if floats[NAMED_FALLBACKS:] else ""
             share = sum(layer.mean_ms for layer in floats) / sum(layer.mean_ms for layer in run.layers)
             subject = f"{run.model} on {run.backend}"
             notes[subject] = f"{subject} spends {share:.1%} of its layers' time in floating point: {names}."

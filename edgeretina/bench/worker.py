@@ -6,6 +6,7 @@ What this file imports at the top counts towards the cold start, so it is only w
 from __future__ import annotations
 
 import itertools
+import mmap
 import os
 import pickle
 import re
@@ -78,10 +79,14 @@ class Worker:
         start_s, cpu_s = self._now_s(), time.process_time()
         with self._analyzer.live(on_result) as live:
             for number, file in enumerate(itertools.islice(itertools.cycle(self._files), offered), 1):
-                buffer = np.load(file, mmap_mode="r")  # as a camera's, it costs nothing until `submit` copies it
+                # A camera's buffer is in memory already, so mapping this one's pages is kept out of the figures.
+                mapping_s = time.thread_time()
+                buffer = np.asarray(np.load(file, mmap_mode="r"))
+                buffer.ravel()[:: mmap.PAGESIZE].sum()
+                cpu_s += time.thread_time() - mapping_s
                 due_s = start_s + number * period_s
                 time.sleep(max(due_s - self._now_s(), 0))
-                live.submit(np.asarray(buffer), due_s)
+                live.submit(buffer, due_s)
         cpu_s, all_ms = time.process_time() - cpu_s, ages_ms[True] + ages_ms[False]
         counts = offered, offered - len(all_ms), sum(age_ms > 1000 * period_s for age_ms in all_ms)
         ages = Spread.of(ages_ms[True]), Spread.of(ages_ms[False])

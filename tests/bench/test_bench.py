@@ -110,7 +110,8 @@ def test_layers_in_floating_point_are_named(matrix):
         convolutions = [layer for layer in run.layers if layer.network == "segmenter" and "Conv" in layer.operation]
         assert convolutions and not any(layer.fell_back for layer in convolutions)
         heads = [layer for layer in run.layers if layer.fell_back]  # the locator's head is left in floating point
-        assert heads and all(layer.name in outcome.stdout and layer.precision in ("float", "f32") for layer in heads)
+        assert all(layer.precision in ("float", "f32") for layer in heads)
+        assert max(heads, key=lambda layer: layer.mean_ms).name in outcome.stdout
 
 
 def test_the_traces_slices_nest(matrix):
