@@ -14,6 +14,7 @@ from edgeretina.errors import ModelError
 from edgeretina.manifest import FORMAT_VERSION, ROLES, Manifest, Role, StoredFile, precision_of
 
 SHIPPED = Path(__file__).parent / "models"
+WEIGHTS = SHIPPED / "weights"  # the float checkpoints, for exporting the shipped models to other targets
 MANIFEST_FILE = "manifest.json"
 
 
@@ -67,16 +68,15 @@ class Bundle:
         graphs = self.manifest.graphs
         return [name for name in graphs["segmenter"] if all(name in graphs[role] for role in ROLES)]
 
-    def choose(self, runnable: Sequence[str], precision: str | None = None) -> str:
-        """The first of `runnable` that this bundle holds."""
-        for name in runnable:
-            if name in self.variants and precision in (None, precision_of(name)):
-                return name
-        raise ModelError(
-            f"{self.folder} has no {f'{precision} ' if precision else ''}graphs that this backend runs; it holds "
-            f"{', '.join(self.variants)}. `edgeretina export` makes others, given --target and --precision."
-        )
+    def choose(self, runnable: Sequence[str], precision: str | None = None) -> str | None:
+        """The first of `runnable` that this bundle holds. `precision` may also be a variant's whole name."""
+        held = (name for name in runnable if name in self.variants)
+        return next((name for name in held if precision in (None, name, precision_of(name))), None)
 
     def graph(self, role: Role, variant: str | None = None) -> bytes:
         """Of `variant`, or of the first that the manifest lists."""
         return self.read(self.manifest.graphs[role][variant or self.variants[0]])
+
+    def size_bytes(self, variant: str) -> int:
+        graphs = [self.manifest.graphs[role][variant] for role in ROLES]
+        return sum((self.folder / each.file).stat().st_size for graph in graphs for each in (graph, *graph.parts))

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from msgspec import Meta, Struct
 
 FORMAT_VERSION = 1
+NOT_RUN = "not run here"
 
 Role: TypeAlias = Literal["locator", "gate", "segmenter"]
 Precision: TypeAlias = Literal["int8", "fp16", "fp32"]
@@ -24,9 +25,10 @@ def precision_of(variant: str) -> str:
     return variant.rpartition("-")[2]
 
 
-class StoredFile(Struct, frozen=True):
-    file: Annotated[str, Meta(pattern=r"^[\w-][\w.-]*$")]  # a plain name, so that it cannot lead out of the bundle
+class StoredFile(Struct, frozen=True, omit_defaults=True):
+    file: Annotated[str, Meta(pattern=r"^[\w-][\w.-]*(/[\w-][\w.-]*)*$")]  # so that it cannot lead out of the bundle
     sha256: str
+    parts: tuple[StoredFile, ...] = ()  # the other files of a format that has several
 
 
 class LocatorSettings(Struct, frozen=True):
@@ -70,12 +72,22 @@ class CaptureSettings(Struct, frozen=True):
 
 
 class Reference(Struct, frozen=True):
-    """A small picture, and what the bundle made of it when it was exported."""
+    """A small picture, and what each float graph makes of the whole of it."""
 
     image: StoredFile
-    vessels: StoredFile
-    field: tuple[float, float, float] | None
-    score: float
+    values: dict[Role, dict[str, tuple[float, ...]]] = {}  # the locator's and the gate's, by output
+    maps: dict[str, StoredFile] = {}  # the segmenter's: 255 where it is sure, 0 where it is sure not, 128 between
+    tolerances: dict[Role, Share] = {}
+
+
+class Parity(Struct, frozen=True):
+    """How one variant compared with the float model when it was exported."""
+
+    ran_on: str  # its own runtime, or NOT_RUN
+    stand_in: str | None = None  # the runtime that ran the same graphs in its place
+    agreement: dict[str, float] = {}
+    dice_change: dict[str, dict[str, float]] = {}  # by data set and mask; negative is worse than float
+    dice_budget: float | None = None
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -90,8 +102,12 @@ class Manifest(Struct, frozen=True, kw_only=True):
     graphs: dict[Role, dict[str, StoredFile]]  # by variant
     reference: Reference | None = None
     training: dict[Role, Any] = {}  # each checkpoint's record
-    accuracy: dict[str, dict[str, float]] = {}  # by data set, on its `test` rows
+    accuracy: dict[str, dict[str, float]] = {}  # the first variant's Dice, by data set and mask
+    parity: dict[str, Parity] = {}  # by variant
 
     def __post_init__(self) -> None:
         if missing := [role for role in ROLES if not self.graphs.get(role)]:
             raise ValueError(f"no {missing[0]} graph")
+
+    def size_px(self, role: Role) -> int:
+        return int(getattr(self, role).size_px)

@@ -40,6 +40,12 @@ BACKENDS = {
         # Not TensorRT's INT8: OpenVINO gives wrong masks from signed activations, without a word.
         (*_variants("openvino", "onnx"), "tensorrt-fp32", "tensorrt-fp16"),
     ),
+    "tensorrt": Backend(
+        ("tensorrt", "polygraphy"),
+        "pip install 'edgeretina[tensorrt]' tensorrt (on a Jetson, use JetPack's TensorRT: see docs/jetson.md)",
+        ("tensorrt-fp16", "tensorrt-int8", "tensorrt-fp32"),
+    ),
+    "litert": Backend(("ai_edge_litert",), "pip install 'edgeretina[litert]'", _variants("litert")),
 }
 
 

@@ -17,7 +17,11 @@ def session_options(threads: int | None) -> onnxruntime.SessionOptions:
     return options
 
 
+def open_session(graph: bytes, threads: int | None) -> onnxruntime.InferenceSession:
+    return onnxruntime.InferenceSession(graph, session_options(threads), providers=["CPUExecutionProvider"])
+
+
 def load(graph: bytes, threads: int | None) -> Runner:
-    session = onnxruntime.InferenceSession(graph, session_options(threads), providers=["CPUExecutionProvider"])
+    session = open_session(graph, threads)
     names = [output.name for output in session.get_outputs()]
     return lambda image: dict(zip(names, session.run(names, {"image": image[None]}), strict=True))

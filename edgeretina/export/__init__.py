@@ -1,1 +1,1 @@
-"""Checkpoints to bundles: ONNX, quantisation, packaging. Needs the `export` extra."""
+"""Checkpoints to bundles: ONNX, quantisation, targets, parity. Needs the `export` extra."""

@@ -1,40 +1,55 @@
-"""What each graph will see in use, for choosing its INT8 ranges."""
+"""The range of every feature map, from which its INT8 steps follow."""
 
 from __future__ import annotations
 
+import copy
+import math
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
+import onnx
 
-from edgeretina.arrays import Pixels
-from edgeretina.evaluation.index import Row, read_image
-from edgeretina.manifest import Role
-from edgeretina.media.resize import pad_to_square, resize
-from edgeretina.simulate import Eye, random_close_up, random_framing, random_scene, render, sample_eye
-from edgeretina.training.augment import recolour
+from edgeretina.arrays import Floats, Pixels
+from edgeretina.backends.onnxruntime import open_session
+from edgeretina.export.graphs import PACKED, Layout, convolutional_body
 
-IMAGES = {"locator": 96, "gate": 96, "segmenter": 36}
-WORST_SEVERITY = {"locator": 0.8, "gate": 1.0, "segmenter": 0.3}  # the segmenter sees only what the gate lets through
-EYES = 36
+CLIPPED_SHARE = 2e-5  # the field's black edge excites the early layers far more than any vessel does
+
+Ranges: TypeAlias = dict[str, tuple[float, float]]
 
 
-def calibration_eyes(rows: Sequence[Row]) -> list[Eye]:
-    """`train` rows from each set in turn, or the bundled photograph if there are none."""
-    by_set: dict[str, list[Row]] = {}
-    for row in rows:
-        if row.split == "train":
-            by_set.setdefault(row.set, []).append(row)
-    in_turn = [each[at] for at in range(EYES) for each in by_set.values() if at < len(each)]
-    return [Eye.unlabelled(read_image(row.image)) for row in in_turn[:EYES]] or [sample_eye()]
+class _Extremes:
+    """An exact high percentile of the magnitudes, from the few values above it; ten times faster than a histogram."""
+
+    def __init__(self, count: int) -> None:
+        self._largest, self._low, self._high = np.zeros(count, np.float32), 0.0, 0.0
+
+    def add(self, values: Floats) -> None:
+        self._low, self._high = min(self._low, float(values.min())), max(self._high, float(values.max()))
+        magnitudes = np.abs(values) if self._low else values
+        joined = np.concatenate([self._largest, magnitudes[magnitudes > self._largest[0]]])
+        self._largest = np.partition(joined, -len(self._largest))[-len(self._largest) :]
+
+    @property
+    def range(self) -> tuple[float, float]:
+        limit = float(self._largest[0]) or math.inf
+        return max(self._low, -limit), min(self._high, limit)
 
 
-def calibration_images(role: Role, size_px: int, eyes: Sequence[Eye]) -> list[Pixels]:
-    random, images = np.random.default_rng(0), []
-    for number in range(IMAGES[role]):
-        framing = random_framing(random, 2 * size_px) if role == "locator" else random_close_up(random, 600)
-        handheld = bool(random.random() < 0.4)
-        scene = random_scene(random, framing, WORST_SEVERITY[role] * random.random(), handheld)
-        frame = render(eyes[number % len(eyes)], scene if handheld or number % 2 else scene.undamaged()).image
-        size_wh = (scene.size_wh[0] // 2, scene.size_wh[1] // 2) if role == "locator" else (size_px, size_px)
-        images.append(pad_to_square(recolour(resize(frame, size_wh), random, 0.5), size_px))
-    return images
+def measure_ranges(core: onnx.ModelProto, layout: Layout, images: Sequence[Pixels]) -> Ranges:
+    body = convolutional_body(core)
+    # A convolution and its activation are one integer step, with the activation's range.
+    rectified = {node.input[0]: node.output[0] for node in body if node.op_type in ("Relu", "Clip")}
+    names = [node.output[0] for node in body if node.output[0] not in rectified]
+    probe = copy.deepcopy(core)
+    probe.graph.ClearField("output")
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    session, extremes = open_session(probe.SerializeToString(), None), {}
+    for image in images:
+        for name, values in zip(names, session.run(names, {PACKED: layout.pack(image)}), strict=True):
+            if name not in extremes:
+                extremes[name] = _Extremes(math.ceil(CLIPPED_SHARE * values.size * len(images)))
+            extremes[name].add(values)
+    ranges = {name: each.range for name, each in extremes.items()}
+    return ranges | {before: ranges[after] for before, after in rectified.items()}

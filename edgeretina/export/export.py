@@ -1,175 +1,162 @@
-"""Checkpoints to a bundle."""
+"""Checkpoints to a bundle that is shown to work."""
 
 from __future__ import annotations
 
-import hashlib
-import shutil
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
-import cv2
-import msgspec
 from msgspec.structs import replace
 
 from edgeretina.analyzer import Analyzer
-from edgeretina.bundle import MANIFEST_FILE, Bundle
-from edgeretina.errors import InputError, OutputError
-from edgeretina.evaluation.evaluate import evaluate_rows
+from edgeretina.backends import Runner, is_installed
+from edgeretina.backends.choice import load_runners
+from edgeretina.backends.self_check import find_faults, measure_errors
+from edgeretina.bundle import WEIGHTS, Bundle
 from edgeretina.evaluation.index import Row
-from edgeretina.export import settings
-from edgeretina.export.calibration import calibration_eyes, calibration_images
-from edgeretina.export.graphs import Ends, to_onnx
-from edgeretina.export.quantise import quantise
-from edgeretina.manifest import FORMAT_VERSION, Manifest, Reference, Role, SegmenterSettings, StoredFile
-from edgeretina.media.files import writing
-from edgeretina.simulate import Eye, render, sample_eye, sample_scene
-from edgeretina.training.checkpoint import Checkpoint, load_checkpoint, portable
-from edgeretina.training.judges import Gate, Locator
-from edgeretina.training.segmenters import LightUNet
+from edgeretina.export import parity, settings
+from edgeretina.export.folder import new_bundle, store, write_manifest
+from edgeretina.export.graphs import torch_runner
+from edgeretina.export.pictures import Pictures, calibration_and_check
+from edgeretina.export.reference import write_reference
+from edgeretina.export.source import Source
+from edgeretina.export.targets import TARGETS, converter
+from edgeretina.manifest import (
+    FORMAT_VERSION,
+    NOT_RUN,
+    ROLES,
+    Manifest,
+    Parity,
+    Precision,
+    Role,
+    SegmenterSettings,
+    StoredFile,
+    variant_name,
+)
+from edgeretina.training.checkpoint import portable
 
-Precision = Literal["int8", "fp32"]
-NETWORKS = {"locator": Locator, "gate": Gate, "segmenter": LightUNet}
-RECORDED_FIGURES = ("dice", "artery_dice", "vein_dice", "av_accuracy", "disc_dice")
-REFERENCE_SIZE_WH = (320, 400)
+
+@dataclass(frozen=True)
+class Variant:
+    target: str = "onnx"
+    precision: Precision = "int8"
+
+    @property
+    def name(self) -> str:
+        return variant_name(self.target, self.precision)
+
+    @property
+    def backend(self) -> str | None:
+        """What can run it on this machine."""
+        own = TARGETS[self.target].backend
+        return own if own and is_installed(own) else TARGETS[self.target].stand_in
+
+
+@dataclass(frozen=True)
+class Exported:
+    manifest: Manifest
+    network_ms: dict[str, float]  # by variant that ran on its own runtime: the three graphs, on one thread
+
+
+FLOAT = Variant("onnx", "fp32")
 
 
 def export_bundle(
-    checkpoints: dict[Role, Path],
+    checkpoints: Mapping[Role, Path],
     out: Path,
+    variants: Sequence[Variant] = (Variant(),),
     rows: Sequence[Row] = (),
-    precision: Precision = "int8",
     overwrite: bool = False,
-) -> Manifest:
-    """`checkpoints` needs a segmenter. A locator or gate that it lacks is taken from the shipped `live`.
+    dice_budget: float = parity.DICE_BUDGET,
+) -> Exported:
+    """`checkpoints` needs a segmenter; the locator and gate default to the shipped ones.
 
-    INT8 is calibrated on the `train` rows; the labelled `test` rows give the accuracy that the manifest records.
+    The `train` rows calibrate INT8, and the labelled `test` rows judge it. Past the budget, nothing is written.
     """
-    out = out.resolve()
-    _check_target(out, overwrite)
-    loaded = {role: _load(role, path) for role, path in checkpoints.items()}
-    eyes = calibration_eyes(rows if precision == "int8" else ())
-    with writing(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=out.parent) as scratch:
-            folder = Path(scratch, "new")
-            folder.mkdir()
-            manifest = _write_graphs(folder, out.name, loaded, precision, eyes)
-            _write_manifest(folder, manifest)
-            analyzer = Analyzer(folder, "onnxruntime", gate=False)
-            manifest = replace(
-                manifest, reference=_write_reference(folder, analyzer), accuracy=_measure(rows, analyzer)
-            )
-            _write_manifest(folder, manifest)
-            if out.exists():
-                out.rename(Path(scratch, "old"))
-            shutil.move(folder, out)
-    return manifest
+    out, (calibration, check) = out.resolve(), calibration_and_check(rows)
+    for variant in variants:
+        converter(variant.target)  # a missing toolchain is named before any work
+    paths = {role: checkpoints.get(role, WEIGHTS / f"{role}.safetensors") for role in ROLES}
+    sources = {role: Source.load(role, path, calibration) for role, path in paths.items()}
+    name = paths["segmenter"].stem if paths["segmenter"].parent == WEIGHTS else out.name
+    with new_bundle(out, overwrite) as folder:
+        exact = _write_bundle(folder.with_name("float"), name, sources, [FLOAT])
+        trained = {role: torch_runner(source.network, source.layout) for role, source in sources.items()}
+        bundle = _write_bundle(folder, name, sources, variants)
+        reference = write_reference(folder, bundle.manifest, trained)
+        bundle = write_manifest(folder, replace(bundle.manifest, reference=reference))
+        exported = _verify(bundle, variants, trained, exact, check, rows, dice_budget)
+        write_manifest(folder, exported.manifest)
+    return exported
 
 
-def _check_target(out: Path, overwrite: bool) -> None:
-    """Replacing a bundle must not take anything else with it."""
-    present = {path.name for path in out.iterdir()} if out.is_dir() else set()
-    if MANIFEST_FILE in present and overwrite:
-        old = Bundle.open(out).manifest
-        stored = [each for variants in old.graphs.values() for each in variants.values()]
-        stored += [old.reference.image, old.reference.vessels] if old.reference else []
-        present -= {MANIFEST_FILE, *(each.file for each in stored)}
-    if present:
-        raise OutputError(
-            f"{out} holds {min(present)}. Choose an empty folder; --overwrite replaces a bundle and nothing else."
-        )
-
-
-def _load(role: Role, path: Path) -> Checkpoint:
-    checkpoint = load_checkpoint(path)
-    if not isinstance(checkpoint.network, NETWORKS[role]):
-        raise InputError(
-            f"{path} holds a {type(checkpoint.network).__name__}, but a bundle's {role} is a {NETWORKS[role].__name__}."
-        )
-    return checkpoint
-
-
-def _write_graphs(
-    folder: Path, name: str, checkpoints: dict[Role, Checkpoint], precision: Precision, eyes: list[Eye]
-) -> Manifest:
-    graphs: dict[Role, dict[str, StoredFile]] = {}
-    training: dict[Role, Any] = {}
-    sizes_px = {}
-    for role in ("locator", "gate", "segmenter"):
-        if role in checkpoints:
-            record, variant = checkpoints[role].record, str(precision)
-            graph, sizes_px[role] = _make_graph(role, checkpoints[role], precision, eyes), record.recipe.size_px
-            training[role] = portable(record)
-        else:
-            shipped = Bundle.open("live")
-            graph, variant, sizes_px[role] = (
-                shipped.graph(role),
-                shipped.variants[0],
-                getattr(shipped.manifest, role).size_px,
-            )
-            training[role] = shipped.manifest.training[role]
-        graphs[role] = {precision: _store(folder, f"{role}.{variant}.onnx", graph)}
-    outputs = training["segmenter"]["recipe"]["outputs"]
-    return Manifest(
+def _write_bundle(folder: Path, name: str, sources: Mapping[Role, Source], variants: Sequence[Variant]) -> Bundle:
+    training = {role: portable(source.record) for role, source in sources.items()}
+    thresholds = {
+        output.name: settings.MASK_THRESHOLDS[output.name] for output in sources["segmenter"].core.graph.output
+    }
+    manifest = Manifest(
         format_version=FORMAT_VERSION,
         name=name,
         resize="bilinear-halving",
         crop="stretched",
-        locator=settings.locator_settings(sizes_px["locator"]),
-        gate=settings.gate_settings(sizes_px["gate"]),
-        segmenter=SegmenterSettings(
-            sizes_px["segmenter"], {name: settings.MASK_THRESHOLDS[name] for name in outputs if name != "coarse"}
-        ),
+        locator=settings.locator_settings(sources["locator"].layout.size_px),
+        gate=settings.gate_settings(sources["gate"].layout.size_px),
+        segmenter=SegmenterSettings(sources["segmenter"].layout.size_px, thresholds),
         capture=settings.CAPTURE,
-        graphs=graphs,
+        graphs={role: {each.name: _write_graph(folder, sources[role], each) for each in variants} for role in ROLES},
         training=training,
     )
+    return write_manifest(folder, manifest)
 
 
-def _make_graph(role: Role, checkpoint: Checkpoint, precision: Precision, eyes: list[Eye]) -> bytes:
-    network, size_px = checkpoint.network, checkpoint.record.recipe.size_px
-    assert isinstance(network, Locator | Gate | LightUNet)
-    model = to_onnx(network, size_px)
-    if precision == "int8":
-        model = quantise(model, calibration_images(role, size_px, eyes), network.stem.zero_sum)
-    ends = Ends(model, size_px)
-    ends.take_image()
-    if role == "segmenter":
-        ends.give_maps()
-    return bytes(model.SerializeToString())
+def _write_graph(folder: Path, source: Source, variant: Variant) -> StoredFile:
+    files = converter(variant.target)(source, variant.precision)
+    main, *parts = (store(folder, f"{source.role}.{variant.name}{end}", content) for end, content in files.items())
+    return replace(main, parts=tuple(parts))
 
 
-def _write_reference(folder: Path, analyzer: Analyzer) -> Reference:
-    frame = render(sample_eye(), sample_scene(REFERENCE_SIZE_WH).undamaged()).image
-    image = _store(folder, "reference.jpg", cv2.imencode(".jpg", frame[..., ::-1])[1].tobytes())
-    result = analyzer.analyze(folder / image.file)
-    assert result.vessels is not None
-    vessels = _store(
-        folder,
-        "reference.vessels.png",
-        cv2.imencode(".png", result.vessels.view("uint8"), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes(),
-    )
-    field = (result.field.x, result.field.y, result.field.radius) if result.field else None
-    return Reference(image, vessels, field, result.quality.score)
+def _verify(
+    bundle: Bundle,
+    variants: Sequence[Variant],
+    trained: Mapping[Role, Runner],
+    exact: Bundle,
+    check: Pictures,
+    rows: Sequence[Row],
+    budget: float,
+) -> Exported:
+    """`trained` are the networks in torch. `exact` holds them as fp32 ONNX, which scores the labels much faster."""
+    manifest, runnable = bundle.manifest, {each: each.backend for each in variants if each.backend}
+    pictures = {role: check.for_graph(role, manifest.size_px(role)) for role in ROLES}
+    exact_seen, _ = parity.run_all(trained, pictures)
+    agreements, network_ms = {}, {}
+    for variant, backend in runnable.items():
+        runners = load_runners(bundle, backend, variant.name, 1)
+        seen, network_ms[variant.name] = parity.run_all(runners, pictures)
+        agreements[variant] = parity.measure_agreement(exact_seen, seen, manifest)
+        _refuse(variant, find_faults(bundle, measure_errors(bundle, runners)))
 
-
-def _measure(rows: Sequence[Row], analyzer: Analyzer) -> dict[str, dict[str, float]]:
-    outputs = analyzer.bundle.manifest.segmenter.thresholds
+    outputs = manifest.segmenter.thresholds
     labelled = [row for row in rows if row.split == "test" and (row.vessels or (row.disc and "disc" in outputs))]
-    summaries = evaluate_rows(labelled, analyzer.analyze).summaries if labelled else []
-    return {
-        summary.set: {name: round(each.mean, 4) for name, each in summary.figures.items() if name in RECORDED_FIGURES}
-        for summary in summaries
-        if summary.reader == "model"
-    }
+    analyzers = [Analyzer(exact.folder, "onnxruntime", 1, gate=False)]
+    analyzers += [Analyzer(bundle.folder, on, 1, False, each.name) for each, on in runnable.items()]
+    exact_dice, *scores = parity.score_labels(labelled if runnable else (), analyzers)
+    records = {each.name: Parity(NOT_RUN) for each in variants}
+    for (variant, backend), dice in zip(runnable.items(), scores, strict=True):
+        _refuse(variant, parity.find_excesses(agreements[variant], dice, exact_dice, budget))
+        figures = agreements[variant], parity.means(dice, exact_dice), budget
+        if backend == TARGETS[variant.target].backend:
+            records[variant.name] = Parity(backend, None, *figures)
+        else:
+            records[variant.name] = Parity(NOT_RUN, backend, *figures)
+            del network_ms[variant.name]
+    accuracy = parity.means(scores[0]) if variants[0] in runnable else {}
+    return Exported(replace(manifest, accuracy=accuracy, parity=records), network_ms)
 
 
-def _store(folder: Path, name: str, content: bytes) -> StoredFile:
-    (folder / name).write_bytes(content)
-    return StoredFile(name, hashlib.sha256(content).hexdigest())
-
-
-def _write_manifest(folder: Path, manifest: Manifest) -> None:
-    (folder / MANIFEST_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+def _refuse(variant: Variant, excesses: Sequence[str]) -> None:
+    if excesses:
+        raise parity.ParityError(
+            f"{variant.target} {variant.precision} is too far from the float model, so no bundle was written: "
+            f"{'; '.join(excesses)}. Calibrate with --data on pictures like those in use, or raise --precision."
+        )

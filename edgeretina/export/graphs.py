@@ -1,43 +1,75 @@
-"""A trained network as a floating-point ONNX graph, and the uint8 ends that every finished graph gets."""
+"""A trained network as the floating-point ONNX graph that the targets start from: its core, without uint8 ends."""
 
 from __future__ import annotations
 
 import copy
 import logging
 import warnings
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 
 from edgeretina.arrays import Floats, Pixels
+from edgeretina.backends import Outputs, Runner
 from edgeretina.training.judges import Gate, Locator
 from edgeretina.training.layers import Stem
+from edgeretina.training.m2unet import M2UNet
 from edgeretina.training.segmenters import LightUNet
 
 OPSET = 18
-STRIDE = 4  # of every stem, and of the segmenter's heads
 PACKED = "packed"
 LOGIT_LIMIT = 6.3  # beyond it, a probability rounds to 0 or 255 anyway
 
-
-def pack(image: Pixels) -> Floats:
-    """What the stem takes: the padded picture, with each four pixels of a row as one of twelve channels.
-
-    INT8 kernels work on four channels at a time, so this is three times faster than RGB, and in memory it is free.
-    """
-    padded = np.pad(image, [(STRIDE // 2,) * 2] * 2 + [(0, 0)])
-    return padded.reshape(1, len(padded), -1, 3 * STRIDE).transpose(0, 3, 1, 2).astype(np.float32)
+Network: TypeAlias = Locator | Gate | LightUNet | M2UNet
 
 
-def _packed_stem(stem: Stem) -> nn.Module:
+@dataclass(frozen=True)
+class Layout:
+    """How a core takes its picture, and gives its maps as (1, stride², size / stride, size / stride)."""
+
+    size_px: int
+    stride: int  # of the stem and of a segmenter's heads; 1 for a network without a stem
+    gives_maps: bool
+
+    @classmethod
+    def of(cls, network: Network, size_px: int) -> Layout:
+        stride = 1 if isinstance(network, M2UNet) else network.stem.stride
+        return cls(size_px, stride, isinstance(network, LightUNet | M2UNet))
+
+    @property
+    def border_px(self) -> int:
+        return self.stride // 2
+
+    @property
+    def image_shape(self) -> list[int]:
+        return [1, self.size_px, self.size_px, 3]
+
+    @property
+    def packed_shape(self) -> list[int]:
+        """With channels last."""
+        side = self.size_px + 2 * self.border_px
+        return [1, side, side // self.stride, 3 * self.stride]
+
+    def pack(self, image: Pixels) -> Floats:
+        """What the stem takes: the padded picture, with each four pixels of a row as one of twelve channels.
+
+        INT8 kernels work on four channels at a time, so this is three times faster than RGB, and in memory it is free.
+        """
+        padded = np.pad(image, [(self.border_px,) * 2] * 2 + [(0, 0)])
+        return np.ascontiguousarray(padded.reshape(self.packed_shape).transpose(0, 3, 1, 2), np.float32)
+
+
+def packed_stem(stem: Stem) -> nn.Module:
     weight, bias = stem.fused()
-    packed = nn.Conv2d(3 * STRIDE, len(weight), (2 * STRIDE, 2), stride=(STRIDE, 1))
+    stride = stem.stride
+    packed = nn.Conv2d(3 * stride, len(weight), (2 * stride, 2), stride=(stride, 1))
     # (filter, colour, row, column) to (filter, column in its four × colour, row, which four)
-    packed.weight = nn.Parameter(weight.unflatten(3, (2, STRIDE)).permute(0, 4, 1, 2, 3).flatten(1, 2).contiguous())
+    packed.weight = nn.Parameter(weight.unflatten(3, (2, stride)).permute(0, 4, 1, 2, 3).flatten(1, 2).contiguous())
     packed.bias = nn.Parameter(bias)
     return nn.Sequential(packed, nn.ReLU())
 
@@ -45,31 +77,58 @@ def _packed_stem(stem: Stem) -> nn.Module:
 class Deployed(nn.Module):
     """The outputs that a client reads: probabilities instead of logits, and nothing that only training needs."""
 
-    def __init__(self, network: Locator | Gate | LightUNet) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = copy.deepcopy(network)
-        self.network.register_module("stem", _packed_stem(network.stem))
 
-    def forward(self, packed: Tensor) -> dict[str, Tensor]:
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         if isinstance(self.network, LightUNet):
-            features = self.network.features(packed)
-            heads = self.network.heads.items()
-            return {name: head(features).clamp(-LOGIT_LIMIT, LOGIT_LIMIT).sigmoid() for name, head in heads}
-        raw = self.network(packed)
+            features = self.network.features(pixels)
+            raw = {name: head(features) for name, head in self.network.heads.items() if name != "coarse"}
+        else:
+            raw = self.network(pixels)
         if isinstance(self.network, Locator):
             return {"found": raw["found"].sigmoid()} | {name: raw[name] for name in ("box", "circle", "off_centre")}
-        pattern = raw["pattern"].sigmoid()
-        pattern = pattern - functional.avg_pool2d(pattern[None], 5, 1, 2)[0]
-        pattern = pattern / (pattern.square().sum() + 1e-3).sqrt()
-        return {name: raw[name].sigmoid() for name in Gate.VERDICTS} | {"pattern": pattern}
+        if isinstance(self.network, Gate):
+            pattern = raw["pattern"].sigmoid()
+            pattern = pattern - functional.avg_pool2d(pattern[None], 5, 1, 2)[0]
+            pattern = pattern / (pattern.square().sum() + 1e-3).sqrt()
+            return {name: raw[name].sigmoid() for name in Gate.VERDICTS} | {"pattern": pattern}
+        return {name: logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT).sigmoid() for name, logits in raw.items()}
 
 
-def to_onnx(network: Locator | Gate | LightUNet, size_px: int) -> onnx.ModelProto:
-    """Takes `pack(image)`. A segmenter gives (1, 16, size / 4, size / 4) for each output."""
-    deployed, example = (
-        Deployed(network).eval(),
-        torch.from_numpy(pack(np.zeros((size_px, size_px, 3), np.uint8))).contiguous(),
-    )
+class WholeMaps(nn.Module):
+    """`Deployed` with a segmenter's maps as a client gets them: levels from 0 to 255, at the picture's size."""
+
+    def __init__(self, network: Network, layout: Layout) -> None:
+        super().__init__()
+        self.deployed, self.layout = Deployed(network), layout
+
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
+        outputs: dict[str, Tensor] = self.deployed(pixels)
+        if not self.layout.gives_maps:
+            return outputs
+        return {name: 255 * functional.pixel_shuffle(each, self.layout.stride)[0, 0] for name, each in outputs.items()}
+
+
+def torch_runner(network: Network, layout: Layout) -> Runner:
+    """The network as it was trained, which every export is compared with."""
+    whole = WholeMaps(network, layout).eval()
+
+    @torch.no_grad()
+    def run(image: Pixels) -> Outputs:
+        outputs = whole(torch.tensor(image)[None].permute(0, 3, 1, 2).float())
+        return {name: (each.round().byte() if layout.gives_maps else each).numpy() for name, each in outputs.items()}
+
+    return run
+
+
+def to_onnx(network: Network, layout: Layout) -> onnx.ModelProto:
+    """Takes `layout.pack(image)`."""
+    deployed = Deployed(network).eval()
+    if not isinstance(network, M2UNet):
+        deployed.network.register_module("stem", packed_stem(network.stem).eval())
+    example = torch.from_numpy(layout.pack(np.zeros(layout.image_shape[1:], np.uint8)))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
@@ -86,55 +145,11 @@ def to_onnx(network: Locator | Gate | LightUNet, size_px: int) -> onnx.ModelProt
     return model
 
 
-class Ends:
-    """Gives a graph its uint8 input and, for a segmenter, its uint8 maps. Quantised ends are used as they are."""
-
-    def __init__(self, model: onnx.ModelProto, size_px: int) -> None:
-        self._graph, self._side = model.graph, size_px
-
-    def take_image(self) -> None:
-        graph, side, border = self._graph, self._side, STRIDE // 2
-        nodes = [
-            self._node("Pad", "image", "padded", np.array([0, border, border, 0] * 2)),
-            self._node("Reshape", "padded", "fours", np.array([1, side + STRIDE, side // STRIDE + 1, 3 * STRIDE])),
-            self._node("Transpose", "fours", "channels", perm=[0, 3, 1, 2]),
-        ]
-        first = next(node for node in graph.node if PACKED in node.input)
-        if first.op_type == "QuantizeLinear":  # at a scale of 1, so the pixels are its result already
-            nodes[-1].output[0] = first.output[0]
-            graph.node.remove(first)
-        else:
-            nodes.append(self._node("Cast", "channels", PACKED, to=TensorProto.FLOAT))
-        for node in reversed(nodes):
-            graph.node.insert(0, node)
-        graph.input[0].CopyFrom(helper.make_tensor_value_info("image", TensorProto.UINT8, [1, side, side, 3]))
-
-    def give_maps(self) -> None:
-        graph, side = self._graph, self._side
-        for output in graph.output:
-            name = output.name
-            last = next(node for node in graph.node if name in node.output)
-            if last.op_type == "DequantizeLinear":  # from steps of 1/255
-                levels = last.input[0]
-                graph.node.remove(last)
-            else:
-                last.output[0], levels = f"{name}/float", f"{name}/levels"
-                graph.node.append(self._node("QuantizeLinear", last.output[0], levels, np.array(1 / 255, np.float32)))
-            # DepthToSpace, spelt so that the first transpose cancels against the runtimes' own channels-last layout.
-            cells = np.array([side // STRIDE] * 2 + [STRIDE] * 2)
-            graph.node.extend([
-                self._node("Transpose", levels, f"{name}/channels_last", perm=[0, 2, 3, 1]),
-                self._node("Reshape", f"{name}/channels_last", f"{name}/cells", cells),
-                self._node("Transpose", f"{name}/cells", f"{name}/rows", perm=[0, 2, 1, 3]),
-                self._node("Reshape", f"{name}/rows", name, np.array([side, side])),
-            ])  # fmt: skip
-            output.CopyFrom(helper.make_tensor_value_info(name, TensorProto.UINT8, [side, side]))
-
-    def _node(
-        self, kind: str, source: str, target: str, constant: Floats | None = None, **attributes: object
-    ) -> onnx.NodeProto:
-        inputs = [source]
-        if constant is not None:
-            inputs.append(f"{target}/constant")
-            self._graph.initializer.append(numpy_helper.from_array(constant, inputs[-1]))
-        return helper.make_node(kind, inputs, [target], target, **attributes)  # type: ignore[arg-type]
+def convolutional_body(core: onnx.ModelProto) -> list[onnx.NodeProto]:
+    """From the first convolution to where the feature maps are rearranged for a floating-point head."""
+    maps, body = {next(node.input[0] for node in core.graph.node if node.op_type == "Conv")}, []
+    for node in core.graph.node:
+        if node.input and node.input[0] in maps and node.op_type not in ("Transpose", "Reshape"):
+            maps.update(node.output)
+            body.append(node)
+    return body

@@ -1,77 +1,80 @@
-"""Static INT8: uint8 activations and per-channel weights, which ONNX Runtime and OpenVINO both run in integers."""
+"""A float core in a lower precision. No one INT8 scheme suits every runtime, so there are two."""
 
 from __future__ import annotations
 
-import contextlib
-import io
+import copy
 import logging
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
+import onnx_ir
 from onnx import numpy_helper
 from onnxruntime import quantization
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
-from edgeretina.arrays import Floats, Pixels
-from edgeretina.export.graphs import LOGIT_LIMIT, PACKED, STRIDE, pack
-
-PERCENTILE = 99.998  # the field's black edge excites the early layers far more than any vessel does
-
-
-class Feeds(quantization.CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, images: Sequence[Pixels]) -> None:
-        self._feeds = ({PACKED: pack(image)} for image in images)
-
-    def get_next(self) -> dict[str, Floats] | None:
-        return next(self._feeds, None)
+from edgeretina.arrays import Floats
+from edgeretina.export.calibration import Ranges
+from edgeretina.export.graphs import LOGIT_LIMIT, PACKED, convolutional_body
+from edgeretina.training.m2unet import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 
-def quantise(model: onnx.ModelProto, images: Sequence[Pixels], zero_sum: int) -> onnx.ModelProto:
-    """`zero_sum`: how many of the stem's filters sum to zero in each colour."""
-    stem = next(node for node in model.graph.node if PACKED in node.input)
-    stem_weights = next(numpy_helper.to_array(each) for each in model.graph.initializer if each.name == stem.input[1])
-    body = _convolutional_body(model)
-    steps = {PACKED: (1.0, 0)}
-    for node in model.graph.node:
-        if node.op_type == "Sigmoid" and node.name in body:
+def to_unsigned_int8(core: onnx.ModelProto, ranges: Ranges, zero_sum: int) -> onnx.ModelProto:
+    """For CPUs: uint8 from the pixels to the maps. The first `zero_sum` filters sum to zero in each colour."""
+    body = convolutional_body(core)
+    pixels, weights = body[0].input[:2]
+    steps = {pixels: (1.0, 0) if pixels == PACKED else (1 / IMAGENET_DEVIATION, round(IMAGENET_MEAN))}
+    for node in body:
+        if node.op_type == "Sigmoid":
             steps |= {node.input[0]: (LOGIT_LIMIT / 127, 128), node.output[0]: (1 / 255, 0)}
-    overrides = {
+    overrides = _as_overrides(ranges) | {
         name: [{"scale": np.array(scale, np.float32), "zero_point": np.array(zero, np.uint8)}]
         for name, (scale, zero) in steps.items()
     }
-    logging.disable(logging.WARNING)  # it advises a pre-processing that the exporter has done
-    try:
-        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-            source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
-            onnx.save(model, source)
-            quantization.quantize_static(
-                source,
-                target,
-                Feeds(images),
-                nodes_to_quantize=sorted(body),
-                per_channel=True,
-                reduce_range=True,  # 7-bit weights, so that sums do not saturate on a CPU without VNNI
-                activation_type=quantization.QuantType.QUInt8,
-                calibrate_method=quantization.CalibrationMethod.Percentile,
-                extra_options={"CalibPercentile": PERCENTILE, "TensorQuantOverrides": overrides},
-            )
-            quantised = onnx.load(target)
-    finally:
-        logging.disable(logging.NOTSET)
-    stored = {each.name: each for each in quantised.graph.initializer}
-    integers, scales = stored[f"{stem.input[1]}_quantized"], numpy_helper.to_array(stored[f"{stem.input[1]}_scale"])
-    rounded = numpy_helper.to_array(integers).copy()
-    rounded[:zero_sum] = round_to_zero_sum((stem_weights / scales[:, None, None, None])[:zero_sum])
-    integers.CopyFrom(numpy_helper.from_array(rounded, integers.name))
-    quantised.graph.ClearField("value_info")
+    quantised = _quantise(core, body, quantization.QuantType.QUInt8, TensorQuantOverrides=overrides)
+    if zero_sum:
+        stored = {each.name: each for each in (*core.graph.initializer, *quantised.graph.initializer)}
+        exact, rounded, scales = (numpy_helper.to_array(stored[weights + end]) for end in ("", "_quantized", "_scale"))
+        rounded = rounded.copy()
+        rounded[:zero_sum] = round_to_zero_sum((exact / scales[:, None, None, None])[:zero_sum])
+        stored[f"{weights}_quantized"].CopyFrom(numpy_helper.from_array(rounded, f"{weights}_quantized"))
     return quantised
+
+
+def to_symmetric_int8(core: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
+    """For TensorRT, which takes only signed steps around zero, and biases in float.
+
+    The first convolution stays in float, since such steps would halve the pixels' 256 levels. Convolutions' inputs are
+    quantised but not their outputs, which is the pattern that TensorRT fuses with the activation after them.
+    """
+    nodes = [node for node in convolutional_body(core)[1:] if node.op_type in ("Conv", "Add", "Resize")]
+    return _quantise(
+        core,
+        nodes,
+        quantization.QuantType.QInt8,
+        TensorQuantOverrides=_as_overrides(ranges),
+        ActivationSymmetric=True,
+        QuantizeBias=False,
+        OpTypesToExcludeOutputQuantization=["Conv"],
+    )
+
+
+def to_half(core: onnx.ModelProto) -> onnx.ModelProto:
+    """The first convolution and the heads stay in float32, for the zero sums and the locator's coordinates."""
+    halved = {node.name for node in convolutional_body(core)[1:]}
+    kept = [node.name for node in core.graph.node if node.name not in halved]
+    model = onnx_ir.from_proto(
+        convert_float_to_float16(copy.deepcopy(core), keep_io_types=True, op_block_list=[], node_block_list=kept)
+    )
+    model.graph.sort()
+    return onnx_ir.to_proto(model)
 
 
 def round_to_zero_sum(weights: Floats) -> Floats:
     """Round a packed stem so that each colour of each filter still sums to zero; otherwise brightness leaks in."""
-    by_colour = weights.reshape(len(weights), STRIDE, 3, -1).swapaxes(1, 2)
+    by_colour = weights.reshape(len(weights), weights.shape[1] // 3, 3, -1).swapaxes(1, 2)
     exact = by_colour.reshape(len(weights), 3, -1)
     rounded = np.floor(exact)
     rank = (rounded - exact).argsort(axis=2).argsort(axis=2)  # the largest remainder first
@@ -79,11 +82,42 @@ def round_to_zero_sum(weights: Floats) -> Floats:
     return np.reshape(rounded.reshape(by_colour.shape).swapaxes(1, 2), weights.shape)
 
 
-def _convolutional_body(model: onnx.ModelProto) -> set[str]:
-    """The nodes up to where the feature maps are rearranged for a floating-point head."""
-    maps, body = {PACKED}, set()
-    for node in model.graph.node:
-        if node.input and node.input[0] in maps and node.op_type not in ("Transpose", "Reshape"):
-            maps.update(node.output)
-            body.add(node.name)
-    return body
+def _as_overrides(ranges: Ranges) -> dict[str, list[dict[str, Any]]]:
+    return {name: [{"rmin": np.float32(low), "rmax": np.float32(high)}] for name, (low, high) in ranges.items()}
+
+
+class _OneFeed(quantization.CalibrationDataReader):  # type: ignore[misc]
+    """The quantiser insists on data, though the ranges are given."""
+
+    def __init__(self, core: onnx.ModelProto) -> None:
+        shape = [side.dim_value for side in core.graph.input[0].type.tensor_type.shape.dim]
+        self._feeds = iter([{PACKED: np.zeros(shape, np.float32)}])
+
+    def get_next(self) -> dict[str, Floats] | None:
+        return next(self._feeds, None)
+
+
+def _quantise(
+    core: onnx.ModelProto, nodes: list[onnx.NodeProto], activations: object, **options: object
+) -> onnx.ModelProto:
+    logging.disable(logging.WARNING)  # it advises a pre-processing that the exporter has done
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+            onnx.save(core, source)
+            quantization.quantize_static(
+                source,
+                target,
+                _OneFeed(core),
+                nodes_to_quantize=[node.name for node in nodes],
+                per_channel=True,
+                # 7-bit weights for CPUs, so that sums do not saturate on one without VNNI
+                reduce_range=activations == quantization.QuantType.QUInt8,
+                activation_type=activations,
+                extra_options=options,
+            )
+            quantised = onnx.load(target)
+    finally:
+        logging.disable(logging.NOTSET)
+    quantised.graph.ClearField("value_info")
+    return quantised
