@@ -2,8 +2,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The other targets' toolchains get an environment of their own, which also sees the packages of the first.
+TOOLS ?= build/toolchains
+DATA ?= ../shared/data/index.csv
+MODELS ?= $(filter-out locator gate,$(basename $(notdir $(wildcard edgeretina/models/weights/*.safetensors))))
+# What each shipped bundle holds: graphs for CPUs, and for TensorRT so that a Jetson needs no export.
+VARIANTS = --precision int8 --also tensorrt-fp16
+VARIANTS_live = $(VARIANTS) --also tensorrt-int8
+VARIANTS_m2unet = --precision fp32 --also tensorrt-fp16
 
-.PHONY: demo test
+.PHONY: demo test test-targets models
 
 demo: $(VENV)/.base
 	$(BIN)/edgeretina demo
@@ -13,6 +21,25 @@ test: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# Needs the Debian packages of tests/targets/apt-packages.txt.
+test-targets: $(TOOLS)/.ready
+	$(TOOLS)/bin/python -m pytest tests/targets
+
+models: $(addprefix model-,$(MODELS))
+
+model-%: | $(VENV)/.dev
+	$(BIN)/edgeretina export $* --out edgeretina/models/$* --overwrite --data $(DATA) $(or $(VARIANTS_$*),$(VARIANTS)) $(EXPORT_OPTIONS)
+
+# TensorRT-RTX builds engines without a GPU. Its licence excludes medical use, so it serves the tests alone.
+$(TOOLS)/.ready: pyproject.toml | $(VENV)/.dev
+	$(BIN)/python -m venv --without-pip $(TOOLS)
+	$(BIN)/python -c "import site; print('import site; site.addsitedir(%r)' % site.getsitepackages()[0])" \
+		> "$$($(TOOLS)/bin/python -c 'import site; print(site.getsitepackages()[0])')/development.pth"
+	$(TOOLS)/bin/python -m pip install --quiet --disable-pip-version-check ai-edge-litert coremltools polygraphy
+	$(TOOLS)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --only-binary=:all: \
+		tensorrt-rtx-cu13-libs tensorrt-rtx-cu13-bindings
+	touch $@
 
 # pip comes last, so an environment whose making failed halfway is made again.
 $(BIN)/pip:

@@ -35,7 +35,7 @@ def load_runners(bundle: Bundle, backend: str, variant: str, threads: int | None
 
 def load_bundle(bundle: Bundle, backend: str, precision: str | None, threads: int | None) -> Loaded:
     """A named backend that is missing or wrong is an error. `auto` warns and takes the next."""
-    *fallible, last = _candidates(bundle, precision) if backend == "auto" else [backend]
+    *fallible, last = candidates(bundle, precision) if backend == "auto" else [backend]
     for name in fallible:
         try:
             return _load_checked(bundle, name, precision, threads)
@@ -68,7 +68,7 @@ def _load_checked(bundle: Bundle, backend: str, precision: str | None, threads: 
     return Loaded(backend, variant, runners, errors)
 
 
-def _candidates(bundle: Bundle, precision: str | None) -> list[str]:
+def candidates(bundle: Bundle, precision: str | None) -> list[str]:
     """The installed backends that have graphs in the bundle, the fastest first."""
     # OpenVINO measured faster on x86 (docs/benchmarks.md); on Arm it has not been measured.
     on_x86 = platform.machine().lower() in ("x86_64", "amd64")

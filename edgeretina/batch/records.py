@@ -56,7 +56,8 @@ class Record:
         if self.error is None:
             del fields["error"]
         bundle = analyzer.bundle
-        made_by = {"model": bundle.manifest.name, "model_digest": bundle.digest, "backend": analyzer.backend}
+        made_by = {"model": bundle.manifest.name, "model_digest": bundle.digest}
+        made_by |= {"backend": analyzer.backend, "precision": analyzer.precision}
         return json.dumps({**fields, **made_by, "format_version": FORMAT_VERSION}).encode() + b"\n"
 
 

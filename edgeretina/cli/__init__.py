@@ -6,6 +6,7 @@ import typer
 
 from edgeretina.cli.bench import bench
 from edgeretina.cli.demo import demo
+from edgeretina.cli.doctor import doctor
 from edgeretina.cli.evaluate import evaluate
 from edgeretina.cli.export import export
 from edgeretina.cli.run import run
@@ -26,6 +27,7 @@ app.command()(run)
 app.command()(evaluate)
 app.command()(train)
 app.command()(export)
+app.command()(doctor)
 app.add_typer(bench, name="bench")
 
 

@@ -14,7 +14,9 @@ from edgeretina.arrays import Floats, Pixels
 from edgeretina.backends.onnxruntime import open_session
 from edgeretina.export.graphs import PACKED, Layout, convolutional_body
 
-CLIPPED_SHARE = 2e-5  # the field's black edge excites the early layers far more than any vessel does
+# The field's black edge excites the early layers far more than any vessel does, and a segmenter has no use for it.
+# On training rows, the larger share raised its masks' agreement with float from 0.976 to 0.980.
+CLIPPED_SHARE, CLIPPED_SHARE_FOR_MAPS = 2e-5, 1e-4
 
 Ranges: TypeAlias = dict[str, tuple[float, float]]
 
@@ -38,7 +40,7 @@ class _Extremes:
 
 
 def measure_ranges(core: onnx.ModelProto, layout: Layout, images: Sequence[Pixels]) -> Ranges:
-    body = convolutional_body(core)
+    body, share = convolutional_body(core), CLIPPED_SHARE_FOR_MAPS if layout.gives_maps else CLIPPED_SHARE
     # A convolution and its activation are one integer step, with the activation's range.
     rectified = {node.input[0]: node.output[0] for node in body if node.op_type in ("Relu", "Clip")}
     names = [node.output[0] for node in body if node.output[0] not in rectified]
@@ -49,7 +51,7 @@ def measure_ranges(core: onnx.ModelProto, layout: Layout, images: Sequence[Pixel
     for image in images:
         for name, values in zip(names, session.run(names, {PACKED: layout.pack(image)}), strict=True):
             if name not in extremes:
-                extremes[name] = _Extremes(math.ceil(CLIPPED_SHARE * values.size * len(images)))
+                extremes[name] = _Extremes(math.ceil(share * values.size * len(images)))
             extremes[name].add(values)
     ranges = {name: each.range for name, each in extremes.items()}
     return ranges | {before: ranges[after] for before, after in rectified.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import logging
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -64,14 +65,22 @@ class Layout:
         return np.ascontiguousarray(padded.reshape(self.packed_shape).transpose(0, 3, 1, 2), np.float32)
 
 
+def plain_stem(stem: Stem) -> nn.Module:
+    return _convolution(*stem.fused(), stride=(stem.stride, stem.stride), padding=stem.stride // 2)
+
+
 def packed_stem(stem: Stem) -> nn.Module:
     weight, bias = stem.fused()
-    stride = stem.stride
-    packed = nn.Conv2d(3 * stride, len(weight), (2 * stride, 2), stride=(stride, 1))
     # (filter, colour, row, column) to (filter, column in its four × colour, row, which four)
-    packed.weight = nn.Parameter(weight.unflatten(3, (2, stride)).permute(0, 4, 1, 2, 3).flatten(1, 2).contiguous())
-    packed.bias = nn.Parameter(bias)
-    return nn.Sequential(packed, nn.ReLU())
+    packed = weight.unflatten(3, (2, stem.stride)).permute(0, 4, 1, 2, 3).flatten(1, 2)
+    return _convolution(packed, bias, stride=(stem.stride, 1), padding=0)
+
+
+def _convolution(weight: Tensor, bias: Tensor, stride: tuple[int, int], padding: int) -> nn.Module:
+    outputs, inputs, rows, columns = weight.shape
+    convolution = nn.Conv2d(inputs, outputs, (rows, columns), stride, padding)
+    convolution.weight, convolution.bias = nn.Parameter(weight.contiguous()), nn.Parameter(bias)
+    return nn.Sequential(convolution, nn.ReLU()).eval()
 
 
 class Deployed(nn.Module):
@@ -80,6 +89,10 @@ class Deployed(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = copy.deepcopy(network)
+
+    def replace_stem(self, rewrite: Callable[[Stem], nn.Module]) -> None:
+        if not isinstance(self.network, M2UNet):
+            self.network.register_module("stem", rewrite(self.network.stem))
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         if isinstance(self.network, LightUNet):
@@ -126,8 +139,7 @@ def torch_runner(network: Network, layout: Layout) -> Runner:
 def to_onnx(network: Network, layout: Layout) -> onnx.ModelProto:
     """Takes `layout.pack(image)`."""
     deployed = Deployed(network).eval()
-    if not isinstance(network, M2UNet):
-        deployed.network.register_module("stem", packed_stem(network.stem).eval())
+    deployed.replace_stem(packed_stem)
     example = torch.from_numpy(layout.pack(np.zeros(layout.image_shape[1:], np.uint8)))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings():

@@ -46,10 +46,11 @@ def to_unsigned_int8(core: onnx.ModelProto, ranges: Ranges, zero_sum: int) -> on
 def to_symmetric_int8(core: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
     """For TensorRT, which takes only signed steps around zero, and biases in float.
 
-    The first convolution stays in float, since such steps would halve the pixels' 256 levels. Convolutions' inputs are
-    quantised but not their outputs, which is the pattern that TensorRT fuses with the activation after them.
+    Such steps leave 128 levels for what is never negative. That is too few for the pixels and the first features, so
+    two convolutions stay in float. The others' inputs are quantised but not their outputs, which is the pattern that
+    TensorRT fuses with the activation after them.
     """
-    nodes = [node for node in convolutional_body(core)[1:] if node.op_type in ("Conv", "Add", "Resize")]
+    nodes = [node for node in convolutional_body(core) if node.op_type in ("Conv", "Add", "Resize")][2:]
     return _quantise(
         core,
         nodes,
