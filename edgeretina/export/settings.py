@@ -39,7 +39,7 @@ def locator_settings(size_px: int) -> LocatorSettings:
         min_found=0.3,  # low, since the gate looks again, and more closely
         second_look_below=0.35,  # of the frame's long side
         second_look_reach=1.7,  # radii
-        margin=0.015,  # of the radius: about the locator's usual error, so that no retina is cut away
+        margin=0.02,  # of the radius: about the locator's usual error, so that no retina is cut away
     )
 
 
@@ -50,7 +50,7 @@ def gate_settings(size_px: int) -> GateSettings:
         min_fundus=0.5,
         min_fault=0.5,
         min_disc=0.5,
-        min_diameter_px=200,  # under the 220 px that is promised, by more than the locator's error
+        min_diameter_px=190,  # under the 220 px that is promised, by more than the locator's error
         max_off_centre=0.45,  # nearly half of the lens is out of the frame
         faults=FAULTS,
         guidance=GUIDANCE,

@@ -24,7 +24,7 @@ def handheld_scenes(start: Scene, frame_count: int, seed: int = 0, mishap_every_
     """`start`, in a hand that shakes. The mishaps take turns, with steady stretches in between."""
     random = np.random.default_rng(seed)
     hand, drift = _tremor(random, 0.025), _tremor(random, 0.02)
-    jump, previous = np.array(direction(random, 0.3)), np.zeros(2)
+    jump, previous = np.array(direction(random, 0.25)), np.zeros(2)
     for number in range(frame_count):
         time_s = number / FRAME_RATE
         turn, into_s = divmod(time_s, mishap_every_s)
@@ -67,7 +67,7 @@ def sample_eye() -> Eye:
 def sample_scene(size_wh: tuple[int, int] = (720, 1280)) -> Scene:
     """A well-held lens in the middle of the frame."""
     lens = Field(size_wh[0] / 2, size_wh[1] / 2, 0.42 * min(size_wh))
-    return Scene(size_wh, lens, view=View(0.8, (0.15, 0.0)), damage=Damage(glare=0.05, noise=1.5), look=3)
+    return Scene(size_wh, lens, view=View(0.8, (0.25, 0.0)), damage=Damage(glare=0.05, noise=1.5), look=1)
 
 
 def demo_clip(frame_count: int = 90, size_wh: tuple[int, int] = (720, 1280)) -> Iterator[Pixels]:

@@ -68,7 +68,7 @@ def lens_light(random: np.random.Generator, retina: Floats, mean_rgb: Floats) ->
     green = random.uniform(0.42, 0.98)
     target = red * np.array([1, green, green * random.uniform(0.25, 0.85)])
     # Most of that colour is scattered light, so the disc stays orange whatever surrounds it.
-    cast = np.minimum(random.uniform(0.55, 0.95) * target / (mean_rgb + 3), 3)
+    cast = np.minimum(random.uniform(0.4, 0.95) * target / (mean_rgb + 3), 3)
     cast = np.minimum(cast, cast[0] * random.uniform(0.8, 1.3))
     uneven = np.exp(random.uniform(0.03, 0.2) * clouds(random, 4))
     veil = lit * (target - cast * mean_rgb).astype(np.float32) * np.exp(0.15 * clouds(random, 5))[..., None]

@@ -59,6 +59,7 @@ def render(eye: Eye, scene: Scene) -> Shot:
     if scene.handheld:
         aperture, steady = glass.canvas, light.lens_light(for_light, shown, eye.mean_rgb)
         outside = draw_surroundings(for_outside, size_wh, lens)
+        retina = sensor.unclip_red(retina, for_light.uniform(0, 0.7), eye.mean_rgb)
     else:
         aperture = cv2.min(glass.canvas, _warp(eye.inside, to_frame, size_wh))
         steady = light.plain_light(np.ones_like(shown))

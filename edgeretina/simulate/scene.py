@@ -74,11 +74,14 @@ def random_view(random: np.random.Generator, handheld: bool) -> View:
     angle, mirrored = random.normal(0, 0.2) + np.pi * random.integers(2), bool(random.integers(2))
     if not handheld and random.random() < 0.7:
         return View(angle=np.pi * random.integers(2), mirrored=mirrored)
-    span = log_uniform(random, 0.58, 1.1) if handheld else random.uniform(0.55, 0.95)
-    if handheld and random.random() < 0.1:  # a lens held too far away: the retina fills only its middle
-        span = random.uniform(1.1, 1.4)
-    slack = max(1 - span, 0) + 0.06 * handheld
-    return View(span, direction(random, slack * random.random() / span), angle, mirrored)
+    kind = random.random()
+    if kind < 0.2:  # the periphery, with few vessels and often no disc
+        span = random.uniform(0.48, 0.65)
+        return View(span, direction(random, (1.03 - span) / span), angle, mirrored)
+    if handheld and kind < 0.28:  # a lens held too far away: the retina fills only its middle
+        return View(random.uniform(1.1, 1.4), direction(random, 0.05), angle, mirrored)
+    span = log_uniform(random, 0.6, 1.1 if handheld else 0.95)
+    return View(span, direction(random, (max(1 - span, 0) + 0.06 * handheld) * random.random() / span), angle, mirrored)
 
 
 def random_damage(random: np.random.Generator, severity: float) -> Damage:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgeretina.arrays import Pixels
+from edgeretina.arrays import Floats, Pixels
 from edgeretina.simulate.scene import Damage
 
 KERNEL_REACH_PX = 5  # a wider blur is worked out on a smaller picture
@@ -28,6 +28,13 @@ def blur(image: Pixels, damage: Damage, lens_radius_px: float) -> Pixels:
         )
         image, smear = cv2.addWeighted(ahead, 0.5, behind, 0.5, 0), smear / 2
     return image
+
+
+def unclip_red(retina: Pixels, share: float, mean_rgb: Floats) -> Pixels:
+    """Table-top cameras all but clip red, and a phone does not: its disc is brighter in red as well as in green."""
+    mix = np.eye(3)
+    mix[0, :2] = 1 - share, share * min(mean_rgb[0] / (mean_rgb[1] + 1), 3)
+    return cv2.transform(retina, mix)
 
 
 def add_noise(image: Pixels, random: np.random.Generator, deviation: float) -> Pixels:

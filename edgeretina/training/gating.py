@@ -1,7 +1,7 @@
 """Training the gate.
 
-A simulated frame's score is the Dice between the segmenter's vessels on it and on the untouched photograph. A real
-photograph has no such twin, so its grade only bounds its score.
+A simulated frame's score is the share of the segmenter's Dice that survives the damage. A real photograph has no
+undamaged twin, so its grade only bounds its score.
 """
 
 from __future__ import annotations
@@ -29,8 +29,12 @@ from edgeretina.training.other_things import other_thing
 from edgeretina.training.recipe import GateRecipe
 from edgeretina.training.task import Tensors, collate, predict
 
-SCORE_BOUNDS = {"good": (0.85, 1.0), "usable": (0.64, 0.82), "reject": (0.0, 0.45), None: (0.72, 1.0)}
-FAULTS_MATTER_BELOW = 0.7  # a reason is only ever given for a frame with a low score
+SCORE_BOUNDS = {"good": (0.9, 1.0), "usable": (0.72, 0.87), "reject": (0.0, 0.5), None: (0.84, 1.0)}
+BEST_SCORE = 0.97
+LEAST_CLEAN_DICE = 0.62  # a frame that is poor even without damage should not score as if it were perfect
+UNLIT_ALLOWANCE = 0.15  # the share of the retina that may be lost to shade or glare before it costs score
+DARKEST_RGB, BRIGHTEST_RGB = ((0, 0, 0), (26, 20, 20)), ((245, 245, 0), (255, 255, 255))
+FAULTS_MATTER_BELOW = 0.8  # a reason is only ever given for a frame with a low score
 SMALLEST_FIELD_PX = 205
 SMALLEST_DISC = 0.004  # of the crop's area: about a third of a disc in a 45° field
 VALIDATION_FRAMES = 400
@@ -45,6 +49,12 @@ class Case:
     fundus: float = 1.0
     lit: float = 0.0
     faults: tuple[str, ...] = ()
+
+
+def _visible(shot: Shot) -> Pixels:
+    """Underexposure and clipping hide the retina, whether the simulator or the real camera caused them."""
+    too_dark, clipped = (cv2.inRange(shot.image, low, high) for low, high in (DARKEST_RGB, BRIGHTEST_RGB))
+    return cv2.subtract(shot.lit, cv2.bitwise_or(too_dark, clipped))
 
 
 class GateTask:
@@ -63,7 +73,7 @@ class GateTask:
         sound = Urn(self._sound(training))
         everything = Urn(training)
         self.pools = [
-            Pool(lambda random: self._simulated(sound.draw(random), random), uses=14, capacity=6000),
+            Pool(lambda random: self._simulated(sound.draw(random), random), uses=18, capacity=6000),
             Pool(lambda random: self._real(everything.draw(random), random), uses=14, capacity=3000),
             Pool(self._other_thing, uses=8, capacity=1000),
         ]
@@ -79,18 +89,27 @@ class GateTask:
 
     def _simulated(self, example: Example, random: np.random.Generator) -> Case:
         framing = random_close_up(random, self.segmenter_px * random.uniform(0.8, 1.05))
-        scene = random_scene(random, framing, random.random(), handheld=random.random() < 0.6)
+        scene = random_scene(random, framing, random.random() ** 1.4, handheld=random.random() < 0.6)
         blink = random.uniform(0.3, 1.2) * (scene.handheld and random.random() < 0.04)
         scene = dataclasses.replace(scene, damage=dataclasses.replace(scene.damage, blink=blink))
-        shot = render(example.eye, scene.undamaged() if random.random() < 0.08 else scene)
-        box, size_wh = self._field_box(shot), (self.segmenter_px, self.segmenter_px)
-        vessels = segment(self.segmenter, resize(shot.image[box.slices], size_wh))["vessels"] > 127
+        clean = render(example.eye, scene.undamaged())
+        shot = clean if random.random() < 0.06 else render(example.eye, scene)
+        box = self._field_box(clean)
         truth, inside = (
-            resize(plane[box.slices], size_wh) > 127 for plane in (cv2.extractChannel(shot.labels, 0), shot.aperture)
+            self._crop(plane, box) > 127 for plane in (cv2.extractChannel(clean.labels, 0), clean.aperture)
         )
-        score = dice(vessels, truth, inside)
+        kept, possible = (
+            dice(segment(self.segmenter, self._crop(each.image, box))["vessels"] > 127, truth, inside)
+            for each in (shot, clean)
+        )
+        # The segmenter copes with more shade than a person who has to read the picture does.
+        still_lit = cv2.mean(_visible(shot))[0] / max(cv2.mean(_visible(clean))[0], 1)
+        score = min(kept / max(possible, LEAST_CLEAN_DICE), still_lit + UNLIT_ALLOWANCE, BEST_SCORE)
         case = self._case(shot, random, (score, score), shot.scene.damage.faults)
         return dataclasses.replace(case, fundus=0.0) if shot.scene.damage.blink > 0.6 else case
+
+    def _crop(self, pixels: Pixels, box: Box) -> Pixels:
+        return resize(pixels[box.slices], (self.segmenter_px, self.segmenter_px))
 
     def _real(self, example: Example, random: np.random.Generator) -> Case:
         grade, eye = self._grade(example), example.eye
@@ -127,12 +146,7 @@ class GateTask:
             scale = random.uniform(SMALLEST_FIELD_PX, 1.3 * side) / max(box.size_wh)
             crop = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         vessels, _, _, disc = cv2.split(cv2.copyTo(shot.labels, (shot.lit > 80).view(np.uint8))[box.slices])
-        # Underexposure and clipping hide the retina whether the simulator or the real camera caused them.
-        darkest, brightest = (
-            cv2.inRange(shot.image, (0, 0, 0), (20, 20, 20)),
-            cv2.inRange(shot.image, (245, 245, 0), (255,) * 3),
-        )
-        lit = cv2.subtract(shot.lit, darkest | brightest)
+        lit = _visible(shot)
         return Case(
             resize(resize(crop, (2 * side, 2 * side)), (side, side)),
             resize(vessels, (side // 8,) * 2),

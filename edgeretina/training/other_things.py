@@ -38,10 +38,10 @@ def other_thing(random: np.random.Generator, size_wh: tuple[int, int], lens: Fie
         image = np.full((*size_wh[::-1], 3), colour, np.uint8)
     if random.random() < 0.5:
         image = sensor.add_noise(image, random, log_uniform(random, 0.5, 90 if kind >= 0.82 else 10))
-    if 0.25 <= kind < 0.82 and random.random() < 0.3:
+    if 0.25 <= kind < 0.82 and random.random() < 0.55:
         glass = Pen(np.zeros(size_wh[::-1], np.uint8), lens)
         glass.disc((0, 0), 1, 255)
-        outside = draw_surroundings(random, size_wh, lens) if random.random() < 0.6 else np.zeros_like(image)
+        outside = draw_surroundings(random, size_wh, lens) if random.random() < 0.4 else np.zeros_like(image)
         image = cv2.copyTo(image, glass.canvas, outside)
     return image
 
@@ -51,7 +51,7 @@ def _part_of_a_photograph(random: np.random.Generator, size_wh: tuple[int, int])
     height, width = (np.array(photograph.shape[:2]) * random.uniform(0.3, 1, 2)).astype(int)
     top, left = random.integers(np.array(photograph.shape[:2]) - (height, width) + 1)
     part = cv2.resize(photograph[top : top + height, left : left + width], size_wh)
-    if random.random() < 0.4:  # in a fundus's colours, so that colour alone never decides
+    if random.random() < 0.55:  # in a fundus's colours, so that colour alone never decides
         return cv2.transform(
             part, np.diag(skin_colour(random) / 200 * (1, random.uniform(0.5, 1), random.uniform(0.2, 1)))
         )
