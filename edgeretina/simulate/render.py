@@ -51,21 +51,21 @@ def render(eye: Eye, scene: Scene) -> Shot:
     for_light, for_damage, for_glass, for_outside = np.random.default_rng(scene.look).spawn(4)
     size_wh, lens, damage = scene.size_wh, scene.lens, scene.damage
     to_frame, to_grid = _eye_to_lens(eye, scene, lens), _eye_to_lens(eye, scene, GRID_LENS)
-    retina = _warp(eye.image, to_frame, size_wh)
+    retina, mean_rgb = _warp(eye.image, to_frame, size_wh), eye.mean_rgb
     glass = Pen(np.zeros(size_wh[::-1], np.uint8), lens)
     glass.disc((0, 0), 1, 255)
     shown = _warp(eye.inside, to_grid, (light.GRID, light.GRID)).astype(np.float32) / 255
 
     if scene.handheld:
-        aperture, steady = glass.canvas, light.lens_light(for_light, shown, eye.mean_rgb)
+        retina, mean_rgb = sensor.unclip_red(retina, mean_rgb, for_glass.uniform(0, 0.8))
+        aperture, steady = glass.canvas, light.lens_light(for_light, shown, mean_rgb)
         outside = draw_surroundings(for_outside, size_wh, lens)
-        retina = sensor.unclip_red(retina, for_light.uniform(0, 0.7), eye.mean_rgb)
     else:
         aperture = cv2.min(glass.canvas, _warp(eye.inside, to_frame, size_wh))
         steady = light.plain_light(np.ones_like(shown))
         keeps_own_border = scene.view.span == 1 and for_outside.random() < 0.5
         outside = retina if keeps_own_border else draw_border(for_outside, size_wh, lens)
-    spoilt = light.damaged(steady, for_damage, damage, eye.mean_rgb)
+    spoilt = light.damaged(steady, for_damage, damage, mean_rgb)
 
     # The retina's image and the lens lie in different planes, so the glass may stay sharp while the retina blurs.
     glass_stays_sharp = for_glass.random() < 0.5

@@ -8,6 +8,7 @@ import numpy as np
 from edgeretina.arrays import Floats, Pixels
 from edgeretina.simulate.scene import Damage
 
+UNCLIPPED_RED = 130  # a mean level that leaves room for the disc
 KERNEL_REACH_PX = 5  # a wider blur is worked out on a smaller picture
 
 
@@ -30,11 +31,12 @@ def blur(image: Pixels, damage: Damage, lens_radius_px: float) -> Pixels:
     return image
 
 
-def unclip_red(retina: Pixels, share: float, mean_rgb: Floats) -> Pixels:
+def unclip_red(retina: Pixels, mean_rgb: Floats, share: float) -> tuple[Pixels, Floats]:
     """Table-top cameras all but clip red, and a phone does not: its disc is brighter in red as well as in green."""
     mix = np.eye(3)
     mix[0, :2] = 1 - share, share * min(mean_rgb[0] / (mean_rgb[1] + 1), 3)
-    return cv2.transform(retina, mix)
+    mix *= min(UNCLIPPED_RED / (mean_rgb[0] + 1), 1)
+    return cv2.transform(retina, mix), (mix @ mean_rgb).astype(np.float32)
 
 
 def add_noise(image: Pixels, random: np.random.Generator, deviation: float) -> Pixels:
