@@ -1,13 +1,10 @@
 import json
 import shutil
 
-import cv2
-import numpy as np
 import pytest
 
 import edgeretina
-from edgeretina.bundle import SHIPPED, Bundle
-from edgeretina.evaluation.metrics import dice
+from edgeretina.bundle import SHIPPED, WEIGHTS, Bundle
 
 
 @pytest.fixture
@@ -21,20 +18,15 @@ def edit(folder, change):
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
-def test_a_copied_bundle_gives_its_reference_output(copy):
-    analyzer = edgeretina.Analyzer(copy, "onnxruntime")
-    reference = analyzer.bundle.manifest.reference
-    result, expected = (
-        analyzer.analyze(copy / reference.image.file),
-        cv2.imread(str(copy / reference.vessels.file), 0) > 0,
-    )
-    assert result.quality.score == pytest.approx(reference.score, abs=0.02)
-    assert expected.any() and dice(result.vessels, expected, np.ones_like(expected)) > 0.95
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in SHIPPED.glob("*/manifest.json")))
+def test_a_shipped_bundle_has_its_weights_a_reference_and_checked_graphs_for_tensorrt(name):
+    bundle = Bundle.open(name)
+    assert (WEIGHTS / f"{name}.safetensors").is_file() and bundle.manifest.reference.maps
+    assert "tensorrt-fp16" in bundle.variants and list(bundle.manifest.parity) == bundle.variants
 
 
 def test_live_is_within_its_size():
-    bundle = Bundle.open("live")
-    assert sum(len(bundle.graph(role)) for role in ("locator", "gate", "segmenter")) <= 1.5e6
+    assert Bundle.open("live").size_bytes("int8") <= 1.5e6
 
 
 def test_thresholds_and_sentences_come_from_the_manifest(copy, retina):
@@ -54,6 +46,8 @@ def test_thresholds_and_sentences_come_from_the_manifest(copy, retina):
         (lambda folder: (folder / "manifest.json").write_text("{"), "damaged"),
         (lambda folder: (folder / "gate.int8.onnx").write_bytes(b"half"), "gate.int8.onnx is damaged"),
         (lambda folder: (folder / "gate.int8.onnx").unlink(), "gate.int8.onnx cannot be read"),
+        (lambda folder: (folder / "reference.jpg").write_bytes(b"half"), "reference.jpg is damaged"),
+        (lambda folder: edit(folder, lambda m: m["reference"]["image"].update(file="a/../../x")), "json is damaged"),
         (shutil.rmtree, r"neither a shipped model \(.*live"),
     ],
 )

@@ -47,7 +47,7 @@ def measure_ranges(core: onnx.ModelProto, layout: Layout, images: Sequence[Pixel
     probe = copy.deepcopy(core)
     probe.graph.ClearField("output")
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    session, extremes = open_session(probe.SerializeToString(), None), {}
+    session, extremes = open_session(probe.SerializeToString(), 1), {}
     for image in images:
         for name, values in zip(names, session.run(names, {PACKED: layout.pack(image)}), strict=True):
             if name not in extremes:
