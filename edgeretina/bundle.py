@@ -70,8 +70,10 @@ class Bundle:
 
     def choose(self, runnable: Sequence[str], precision: str | None = None) -> str | None:
         """The first of `runnable` that this bundle holds. `precision` may also be a variant's whole name."""
-        held = (name for name in runnable if name in self.variants)
-        return next((name for name in held if precision in (None, name, precision_of(name))), None)
+        held = [name for name in runnable if name in self.variants]
+        if precision in held:
+            return precision
+        return next((name for name in held if precision in (None, precision_of(name))), None)
 
     def graph(self, role: Role, variant: str | None = None) -> bytes:
         """Of `variant`, or of the first that the manifest lists."""

@@ -43,7 +43,7 @@ def measure_errors(bundle: Bundle, runners: Mapping[Role, Runner]) -> dict[Role,
         expected = decode(bundle.read(stored), cv2.IMREAD_GRAYSCALE)
         found = outputs["segmenter"][name] >= manifest.segmenter.thresholds[name]
         wrong = np.count_nonzero((found != (expected == SURE)) & (expected != UNSURE))
-        area = max(np.count_nonzero(expected == SURE), MIN_AREA * expected.size)
+        area = max(float(np.count_nonzero(expected == SURE)), MIN_AREA * expected.size)
         errors.setdefault("segmenter", []).append(wrong / area)
     return {role: float(np.max(each)) for role, each in errors.items()}
 

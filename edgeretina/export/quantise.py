@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnx_ir
-from onnx import numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
-from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from edgeretina.arrays import Floats
 from edgeretina.export.calibration import Ranges
@@ -63,14 +61,31 @@ def to_symmetric_int8(core: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
 
 
 def to_half(core: onnx.ModelProto) -> onnx.ModelProto:
-    """The first convolution and the heads stay in float32, for the zero sums and the locator's coordinates."""
-    halved = {node.name for node in convolutional_body(core)[1:]}
-    kept = [node.name for node in core.graph.node if node.name not in halved]
-    model = onnx_ir.from_proto(
-        convert_float_to_float16(copy.deepcopy(core), keep_io_types=True, op_block_list=[], node_block_list=kept)
-    )
-    model.graph.sort()
-    return onnx_ir.to_proto(model)
+    """The first convolution and the heads stay in float32, for the zero sums and the locator's coordinates.
+
+    ONNX Runtime's converter would round to float16 between every two of those nodes, and TensorRT would obey.
+    """
+    model = copy.deepcopy(core)
+    graph, constants = model.graph, {each.name: each for each in core.graph.initializer}
+    halved = {node.output[0] for node in convolutional_body(core)[1:] if node.op_type != "Sigmoid"}
+    nodes, converted = [], set()
+    for node in graph.node:
+        in_half = node.output[0] in halved
+        for at, name in enumerate(node.input[:1] if node.op_type == "Resize" else node.input):
+            if (name in halved) == in_half:
+                continue
+            node.input[at] = other = f"{name}/{'half' if in_half else 'float'}"
+            if other not in converted and name in constants:
+                constants[other] = numpy_helper.from_array(numpy_helper.to_array(constants[name]).astype("f2"), other)
+            elif other not in converted:
+                kind = TensorProto.FLOAT16 if in_half else TensorProto.FLOAT
+                nodes.append(helper.make_node("Cast", [name], [other], other, to=kind))
+            converted.add(other)
+        nodes.append(node)
+    used = {name for node in nodes for name in node.input}
+    kept = [each for name, each in constants.items() if name in used]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
+    return model
 
 
 def round_to_zero_sum(weights: Floats) -> Floats:

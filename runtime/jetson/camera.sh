@@ -10,5 +10,5 @@ PATH=$(dirname "$0"):$PATH
 
 # The camera's driver prints to standard output, so the video takes descriptor 3. The queue drops frames, rather than
 # hold up the camera, while edgeretina starts.
-gst-launch-1.0 --quiet "${source[@]}" ! video/x-raw,format=I420 ! queue leaky=downstream max-size-buffers=2 ! \
+gst-launch-1.0 --quiet "${source[@]}" ! queue leaky=downstream max-size-buffers=2 ! video/x-raw,format=I420 ! \
     y4menc ! fdsink fd=3 sync=false 3>&1 1>&2 | edgeretina run - "$@"

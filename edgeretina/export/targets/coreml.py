@@ -31,7 +31,7 @@ BODY = ("conv", "relu", "relu6", "upsample_nearest_neighbor", "upsample_bilinear
 
 def convert(source: Source, precision: Precision) -> Files:
     with torch.no_grad(), warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()):  # a bar for each pass
-        warnings.simplefilter("ignore", FutureWarning)
+        warnings.simplefilter("ignore")  # all about its own use of deprecated calls
         model = _to_program(source, half=precision != "fp32")
         if precision == "int8":
             weights = optimise.get_weights_metadata(model, weight_threshold=0)

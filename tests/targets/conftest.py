@@ -1,0 +1,57 @@
+import itertools
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edgeretina.bundle import WEIGHTS, Bundle
+from edgeretina.evaluation.metrics import dice
+from edgeretina.export.export import Variant, export_bundle
+from edgeretina.export.targets import TARGETS
+
+
+@pytest.fixture(scope="session")
+def project():
+    return Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def everything(tmp_path_factory):
+    """`live` for every target and precision, from no data set. Making it runs each one's parity check."""
+    variants = list(itertools.starmap(Variant, itertools.product(TARGETS, ("int8", "fp16", "fp32"))))
+    out = tmp_path_factory.mktemp("everything")
+    export_bundle({"segmenter": WEIGHTS / "live.safetensors"}, out, variants)
+    return Bundle.open(out)
+
+
+@pytest.fixture(scope="session")
+def photograph(tmp_path_factory, retina):
+    path = tmp_path_factory.mktemp("photograph") / "eye.png"
+    Image.fromarray(retina).save(path)
+    return path
+
+
+@pytest.fixture
+def agreement_with_native(tmp_path, photograph, analyzer):
+    """Dice between the vessels that another Python finds in the photograph, and those found here."""
+
+    def measure(python, *options, env=None):
+        out = tmp_path / "other"
+        command = [*python, "-c", "from edgeretina.cli import main; main()", "run", photograph]
+        subprocess.run([*command, "--out", out, *options], cwd=tmp_path, env=env, check=True)
+        mask = out / json.loads((out / "results.jsonl").read_text())["files"]["vessels"]
+        found = np.array(Image.open(mask).convert("1"))
+        return dice(found, analyzer.analyze(photograph).vessels, np.ones_like(found))
+
+    return measure
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory, project):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder, project], check=True)
+    return next(folder.iterdir())
