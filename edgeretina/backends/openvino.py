@@ -18,8 +18,10 @@ def keep_stem_in_int8(model: openvino.Model) -> openvino.Model:
     The pixels are integers already, so this one's range is a quarter level too wide: each rounds back to itself.
     """
     nodes = model.get_ordered_ops()
-    if any(node.get_type_name() == "FakeQuantize" for node in nodes):
-        pixels = next(node for node in nodes if node.get_type_name() == "Convolution").input(0)
+    kinds = [node.get_type_name() for node in nodes]
+    stem = kinds.index("Convolution")
+    if "FakeQuantize" in kinds[stem:] and "FakeQuantize" not in kinds[:stem]:  # M2U-Net quantises normalised pixels
+        pixels = nodes[stem].input(0)
         ranges = (np.float32(limit) for limit in (0, 255.25, 0, 255))
         pixels.replace_source_output(ops.fake_quantize(pixels.get_source_output(), *ranges, 256).output(0))
     return model

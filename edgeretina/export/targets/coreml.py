@@ -26,7 +26,7 @@ logging.getLogger("coremltools").setLevel(logging.ERROR)  # on import, it lists 
 import coremltools  # noqa: E402
 from coremltools.optimize import coreml as optimise  # noqa: E402
 
-BODY = ("conv", "relu", "relu6", "upsample_nearest_neighbor", "upsample_bilinear", "add", "concat")
+BODY = ("conv", "relu", "clip", "upsample_nearest_neighbor", "upsample_bilinear", "add", "concat")
 
 
 def convert(source: Source, precision: Precision) -> Files:
@@ -48,9 +48,11 @@ def convert(source: Source, precision: Precision) -> Files:
 def _to_program(source: Source, half: bool) -> Any:
     whole = WholeMaps(source.network, source.layout).eval()
     whole.deployed.replace_stem(plain_stem)
+    # ReLU6 is traced with integer limits, which coremltools refuses.
+    rewrites = {torch.ops.aten.hardtanh.default: lambda features, low, high: features.clamp(float(low), float(high))}
     example = torch.zeros(1, 3, source.layout.size_px, source.layout.size_px)
     return coremltools.convert(
-        torch.export.export(whole, (example,)).run_decompositions({}),
+        torch.export.export(whole, (example,)).run_decompositions(rewrites),
         inputs=[coremltools.ImageType("image", example.shape, color_layout=coremltools.colorlayout.RGB)],
         outputs=[coremltools.TensorType(name, dtype=float) for name in whole(example)],
         minimum_deployment_target=coremltools.target.iOS17,
