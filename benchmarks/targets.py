@@ -18,10 +18,9 @@ from edgeretina import Analyzer
 from edgeretina.bench.device import device_facts
 from edgeretina.bundle import Bundle
 from edgeretina.evaluation.index import read_index
-from edgeretina.export.export import FLOAT, Variant, export_bundle
+from edgeretina.export.export import FLOAT, VARIANTS, export_bundle
 from edgeretina.export.parity import DICE_BUDGET
 from edgeretina.export.source import find_checkpoint
-from edgeretina.export.targets import TARGETS
 from edgeretina.simulate import demo_clip
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/export.md"
@@ -45,16 +44,15 @@ def main():
     parser.add_argument("--scorer", type=Path, default=Path("../shared/tools/score.py"))
     arguments = parser.parse_args()
     scorer, frame = load_scorer(arguments.scorer), next(iter(demo_clip(1, (1920, 1080))))
-    variants = [Variant(target, precision) for target in TARGETS for precision in ("fp32", "fp16", "int8")]
     training_rows = [row for row in read_index(arguments.index) if row.split == "train"]
 
     lines = [["Target", "Precision", "MB", *SETS, "Frame, ms", "How it was verified"]]
     lines.append(["---"] * len(lines[0]))
     dice = {}
     with tempfile.TemporaryDirectory() as folder:
-        export_bundle({"segmenter": find_checkpoint(arguments.model)}, Path(folder, "all"), variants, training_rows)
+        export_bundle({"segmenter": find_checkpoint(arguments.model)}, Path(folder, "all"), VARIANTS, training_rows)
         bundle = Bundle.open(Path(folder, "all"))
-        for variant in variants:
+        for variant in VARIANTS:
             figures, how = [""] * (len(SETS) + 1), "Converted; **not run**"
             if variant.backend:
                 analyzer = Analyzer(bundle.folder, variant.backend, 1, gate=False, precision=variant.name)
@@ -74,7 +72,7 @@ def main():
     facts = device_facts()
     runtimes = ", ".join(f"{name} {facts[name]}" for name in facts if re.fullmatch("onnxr.*|openvino|ai.edge.*", name))
     note = (
-        f"`{arguments.model}` on one thread of an {facts['cpu']} ({facts['vector_instructions']});\n{runtimes}.\n"
+        f"`{arguments.model}` on one thread of: {facts['cpu']} ({facts['vector_instructions']});\n{runtimes}.\n"
         f"The largest loss against `onnx` fp32, on any set, is {loss:.4f}."
     )
     print(note)

@@ -9,9 +9,11 @@ import typer
 from edgeretina.cli import options
 from edgeretina.cli.extras import needing
 from edgeretina.cli.terminal import say
+from edgeretina.errors import InputError
 from edgeretina.manifest import Role
 
 if TYPE_CHECKING:
+    from edgeretina.evaluation.index import Row
     from edgeretina.export.export import Exported
 
 MODEL_HELP = "A shipped model's name, or a segmenter's weights.safetensors."
@@ -44,6 +46,10 @@ def export(
     precision: Precision = Precision.int8,
     also: Annotated[list[str] | None, typer.Option(metavar="TARGET-PRECISION", help=ALSO_HELP)] = None,
     data: Annotated[Path | None, typer.Option(help=DATA_HELP)] = None,
+    photographs: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="A folder of them, to calibrate on."),
+    ] = None,
     budget: Annotated[float, typer.Option(min=0, max=1, help=BUDGET_HELP)] = 0.005,
     locator: Annotated[Path | None, typer.Option(help="A locator's weights, in place of the shipped one.")] = None,
     gate: Annotated[Path | None, typer.Option(help="A gate's weights, in place of the shipped one.")] = None,
@@ -60,7 +66,18 @@ def export(
     given: dict[Role, Path | None] = {"segmenter": find_checkpoint(model), "locator": locator, "gate": gate}
     checkpoints = {role: path for role, path in given.items() if path}
     variants = [Variant(to.value, bits.value) for to, bits in dict.fromkeys(chosen)]
-    _report(export_bundle(checkpoints, out, variants, read_data_set(data) if data else (), overwrite, budget), out)
+    rows = [*(read_data_set(data) if data else ()), *(_as_training_rows(photographs) if photographs else ())]
+    _report(export_bundle(checkpoints, out, variants, rows, overwrite, budget), out)
+
+
+def _as_training_rows(folder: Path) -> "list[Row]":
+    from edgeretina.batch.inputs import find_inputs
+    from edgeretina.evaluation.index import Row
+
+    found = [each for each in find_inputs([str(folder)]) if not each.is_stream and not each.error]
+    if not found:
+        raise InputError(f"{folder} holds no photograph to calibrate on. Name a folder that does.")
+    return [Row(folder.name, "train", each.name, Path(each.source)) for each in found]
 
 
 def _parse_variant(text: str) -> tuple[Target, Precision]:

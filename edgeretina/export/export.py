@@ -13,7 +13,7 @@ from edgeretina.backends import Runner, is_installed
 from edgeretina.backends.choice import load_runners
 from edgeretina.backends.self_check import find_faults, measure_errors
 from edgeretina.bundle import WEIGHTS, Bundle
-from edgeretina.evaluation.index import Row
+from edgeretina.evaluation.index import Row, check_rows
 from edgeretina.export import parity, settings
 from edgeretina.export.folder import new_bundle, store, write_manifest
 from edgeretina.export.graphs import torch_runner
@@ -59,6 +59,7 @@ class Exported:
 
 
 FLOAT = Variant("onnx", "fp32")
+VARIANTS = [Variant(name, precision) for name, target in TARGETS.items() for precision in target.precisions]
 
 
 def export_bundle(
@@ -75,7 +76,8 @@ def export_bundle(
     """
     out, (calibration, check) = out.resolve(), calibration_and_check(rows)
     for variant in variants:
-        converter(variant.target)  # a missing toolchain is named before any work
+        converter(variant.target, variant.precision)  # a missing toolchain is named before any work
+    check_rows(row for row in rows if row.split == "test")
     paths = {role: checkpoints.get(role, WEIGHTS / f"{role}.safetensors") for role in ROLES}
     sources = {role: Source.load(role, path, calibration) for role, path in paths.items()}
     name = paths["segmenter"].stem if paths["segmenter"].parent == WEIGHTS else out.name
@@ -111,7 +113,7 @@ def _write_bundle(folder: Path, name: str, sources: Mapping[Role, Source], varia
 
 
 def _write_graph(folder: Path, source: Source, variant: Variant) -> StoredFile:
-    files = converter(variant.target)(source, variant.precision)
+    files = converter(variant.target, variant.precision)(source)
     main, *parts = (store(folder, f"{source.role}.{variant.name}{end}", content) for end, content in files.items())
     return replace(main, parts=tuple(parts))
 

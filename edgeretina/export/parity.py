@@ -113,5 +113,5 @@ def find_excesses(agreement: Mapping[str, float], dice: Dice, exact: Dice, budge
         f"Dice of {mask} falls by {-change:.4f} on {name}, more than {budget:g}"
         for name, changes in means(dice, exact).items()
         for mask, change in changes.items()
-        if -change > budget and (name == ALL or (mask == "vessels" and len(dice[name][mask]) >= MIN_SET_IMAGES))
+        if not -change <= budget and (name == ALL or (mask == "vessels" and len(dice[name][mask]) >= MIN_SET_IMAGES))
     ]

@@ -114,6 +114,8 @@ def test_rounding_keeps_each_colour_of_a_filter_at_zero():
     ("arguments", "status", "message"),
     [
         (["live", "--target", "coreml"], 1, "pip install 'edgeretina[export,coreml]'"),
+        (["live", "--target", "ort", "--precision", "fp16"], 1, "has no fp16"),
+        (["live", "--photographs", WEIGHTS], 1, "holds no photograph"),
         (["nothing"], 1, "neither a shipped model"),
         ([WEIGHTS / "gate.safetensors"], 1, "holds a Gate"),
         (["live", "--also", "tensorrt"], 2, "not a target and a precision"),

@@ -1,4 +1,3 @@
-import itertools
 import json
 import subprocess
 import sys
@@ -10,8 +9,7 @@ from PIL import Image
 
 from edgeretina.bundle import WEIGHTS, Bundle
 from edgeretina.evaluation.metrics import dice
-from edgeretina.export.export import Variant, export_bundle
-from edgeretina.export.targets import TARGETS
+from edgeretina.export.export import VARIANTS, export_bundle
 
 
 @pytest.fixture(scope="session")
@@ -22,9 +20,8 @@ def project():
 @pytest.fixture(scope="session")
 def everything(tmp_path_factory):
     """`live` for every target and precision, from no data set. Making it runs each one's parity check."""
-    variants = list(itertools.starmap(Variant, itertools.product(TARGETS, ("int8", "fp16", "fp32"))))
     out = tmp_path_factory.mktemp("everything")
-    export_bundle({"segmenter": WEIGHTS / "live.safetensors"}, out, variants)
+    export_bundle({"segmenter": WEIGHTS / "live.safetensors"}, out, VARIANTS)
     return Bundle.open(out)
 
 

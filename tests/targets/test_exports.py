@@ -6,35 +6,25 @@ import torch
 import edgeretina
 from edgeretina.bundle import WEIGHTS
 from edgeretina.evaluation.metrics import dice
-from edgeretina.export.export import Variant, export_bundle
+from edgeretina.export.export import VARIANTS, Variant, export_bundle
 from edgeretina.export.graphs import plain_stem
 from edgeretina.training.checkpoint import load_checkpoint
 
-PRECISIONS = pytest.mark.parametrize("precision", ["int8", "fp16", "fp32"])
+RUNS = [(each.name, each.backend) for each in VARIANTS if each.backend]
+RUNS += [(name, "openvino") for name in ("int8", "fp16", "fp32", "tensorrt-fp16")]
 
 
-@PRECISIONS
-@pytest.mark.parametrize(
-    ("prefix", "backend"),
-    [
-        ("", "onnxruntime"),
-        ("", "openvino"),
-        ("ort-", "onnxruntime"),
-        ("openvino-", "openvino"),
-        ("tensorrt-", "onnxruntime"),
-        ("litert-", "litert"),
-    ],
-)
-def test_each_variant_finds_the_float_models_vessels(everything, retina, prefix, backend, precision):
+@pytest.mark.parametrize(("variant", "backend"), RUNS)
+def test_each_variant_finds_the_float_models_vessels(everything, retina, variant, backend):
     exact = edgeretina.Analyzer(everything.folder, "onnxruntime", 1, precision="fp32").analyze(retina)
-    analyzer = edgeretina.Analyzer(everything.folder, backend, 1, precision=prefix + precision)
+    analyzer = edgeretina.Analyzer(everything.folder, backend, 1, precision=variant)
     found = analyzer.analyze(retina)
-    assert analyzer.variant == prefix + precision
+    assert analyzer.variant == variant
     # Loosely, since the crop may move by a pixel. The export compared the two on the same crops.
     assert dice(found.vessels, exact.vessels, np.ones_like(exact.vessels)) > 0.9
 
 
-@PRECISIONS
+@pytest.mark.parametrize("precision", ["int8", "fp16", "fp32"])
 def test_core_ml_has_the_contracts_inputs_and_outputs_and_is_not_claimed_to_have_run(everything, precision):
     variant, manifest = f"coreml-{precision}", everything.manifest
     assert manifest.parity[variant].ran_on == "not run here"

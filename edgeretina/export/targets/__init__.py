@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from edgeretina.errors import EdgeRetinaError, InputError
@@ -21,11 +22,12 @@ class Target(NamedTuple):
     extra: str  # that installs it
     backend: str | None  # its own runtime
     stand_in: str | None = None  # runs the same graphs where that is absent
+    precisions: tuple[Precision, ...] = ("fp32", "fp16", "int8")
 
 
 TARGETS = {
     "onnx": Target("onnxscript", "export", "onnxruntime"),
-    "ort": Target("onnxscript", "export", "onnxruntime"),
+    "ort": Target("onnxscript", "export", "onnxruntime", precisions=("fp32", "int8")),  # it would widen fp16 again
     "openvino": Target("openvino", "export,openvino", "openvino"),
     "tensorrt": Target("onnxscript", "export", "tensorrt", stand_in="onnxruntime"),
     "litert": Target("ai_edge_litert", "export,litert", "litert"),
@@ -33,11 +35,12 @@ TARGETS = {
 }
 
 
-def converter(name: str) -> Callable[[Source, Precision], Files]:
+def converter(name: str, precision: Precision) -> Callable[[Source], Files]:
     if name not in TARGETS:
         raise InputError(f"unknown target {name!r}. Choose from: {', '.join(TARGETS)}.")
-    toolchain, extra, *_ = TARGETS[name]
+    toolchain, extra, *_, precisions = TARGETS[name]
+    if precision not in precisions:
+        raise InputError(f"the {name} target has no {precision}. Choose --precision {' or '.join(precisions)}.")
     if not importlib.util.find_spec(toolchain):
         raise EdgeRetinaError(f"the {name} target needs {toolchain}. Run: pip install 'edgeretina[{extra}]'")
-    convert: Callable[[Source, Precision], Files] = importlib.import_module(f"{__name__}.{name}").convert
-    return convert
+    return partial(importlib.import_module(f"{__name__}.{name}").convert, precision=precision)
