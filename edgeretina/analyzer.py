@@ -82,7 +82,7 @@ class Analyzer:
                 watch.lap("crop")
                 evidence = inspect(crop, place, self._gate, manifest.gate)
             reasons = capture.judge(evidence, timed)
-            quality = to_quality(evidence, reasons if self.gate else (), manifest.gate)
+            quality = to_quality(evidence, reasons, manifest.gate, enforced=self.gate)
             watch.lap("gate")
 
             field, box = (evidence.place.field, evidence.place.box) if evidence else (None, Box.whole(frame.size_wh))
@@ -94,5 +94,6 @@ class Analyzer:
             maps, levels = (Transform(box, size_wh), probabilities), manifest.segmenter.thresholds
             when = timed.index, timed.timestamp_s, timed.dropped
             result = Result(quality, field, *maps, watch.stage_ms, frame, levels, *when, note)
-            capture.consider(result)
+            if not reasons:
+                capture.consider(result)
         return result

@@ -31,7 +31,7 @@ class Capture:
             self.best: Result | None = None  # the accepted frame with the highest score
             self._last: Evidence | None = None
             self._last_timestamp_s: float | None = None
-            self._min_score = self._gate.min_score
+            self._leeway = 0.0
 
     def steady(self, place: Place | None, size_wh: tuple[int, int]) -> Place | None:
         """The last crop for as long as it still fits, so that the locator's jitter does not reach the overlay."""
@@ -43,16 +43,16 @@ class Capture:
         return held if in_frame and drift <= self._settings.hold_within * 2 * held.field.radius else place
 
     def judge(self, evidence: Evidence | None, timed: TimedFrame) -> tuple[str, ...]:
-        """The reasons to reject. A score near the threshold keeps the verdict of the frame before it."""
+        """The reasons to reject. A frame near a limit keeps the verdict of the one before it."""
         moving = bool(evidence and self._last and self._is_moving(self._last, evidence, timed))
-        reasons = find_reasons(evidence, self._gate, self._min_score, moving)
-        passed = evidence is not None and evidence.score >= self._min_score
-        self._min_score = self._gate.min_score + self._settings.hysteresis * (-1 if passed else 1)
+        reasons = find_reasons(evidence, self._gate, self._leeway, moving)
+        self._leeway = self._settings.hysteresis * (1 if reasons in ((), ("motion",)) else -1)
         self._last, self._last_timestamp_s = evidence, timed.timestamp_s
         return reasons
 
     def consider(self, result: Result) -> None:
-        eligible = result.quality.accepted and (result.quality.disc_in_view or not self.require_disc)
+        """Offer a frame that had no reason to be rejected."""
+        eligible = result.quality.disc_in_view or not self.require_disc
         if eligible and (self.best is None or result.quality.score > self.best.quality.score):
             self.best = result
 
@@ -60,7 +60,8 @@ class Capture:
         """Follows the vessels, since the flash spots and the rim stay put while the eye turns."""
         reach, cells = self._settings.search_cells, len(now.pattern)
         matches = cv2.matchTemplate(np.pad(now.pattern, reach), before.pattern, cv2.TM_CCORR)
-        _, match, _, (column, row) = cv2.minMaxLoc(matches)
+        overlap = np.sqrt(1 - np.abs(np.arange(-reach, reach + 1)) / cells)  # a long shift leaves less to match
+        _, match, _, (column, row) = cv2.minMaxLoc(matches / np.outer(overlap, overlap))
         if match < self._settings.min_match:  # another view altogether, which its own score judges
             return False
         middle = cells / 2

@@ -34,24 +34,29 @@ def inspect(crop: Pixels, place: Place, gate: Runner, settings: GateSettings) ->
     return Evidence(place, seen["score"].item(), seen["lit"].item(), disc_in_view, faults, seen["pattern"][0])
 
 
-def find_reasons(evidence: Evidence | None, settings: GateSettings, min_score: float, moving: bool) -> tuple[str, ...]:
-    """Why to reject, in the order in which the operator should mend things; empty to accept."""
+def find_reasons(evidence: Evidence | None, settings: GateSettings, leeway: float, moving: bool) -> tuple[str, ...]:
+    """Why to reject, in the order in which the operator should mend things; empty to accept.
+
+    `leeway` eases each limit by that share of it, or tightens it if negative.
+    """
     if evidence is None:
         return ("no_fundus",)
     framing = {
-        "off_frame": evidence.place.off_centre > settings.max_off_centre,
-        "too_small": 2 * evidence.place.field.radius < settings.min_diameter_px,
+        "off_frame": evidence.place.off_centre > settings.max_off_centre * (1 + leeway),
+        "too_small": 2 * evidence.place.field.radius < settings.min_diameter_px * (1 - leeway),
         "motion": moving,
     }
     reasons = [reason for reason, applies in framing.items() if applies]
-    if evidence.score < min_score:
+    if evidence.score < settings.min_score * (1 - leeway):
         likeliest, *others = sorted(evidence.faults, key=evidence.faults.__getitem__, reverse=True)
         reasons += [likeliest, *(fault for fault in others if evidence.faults[fault] >= settings.min_fault)]
     return tuple(reasons)
 
 
-def to_quality(evidence: Evidence | None, reasons: tuple[str, ...], settings: GateSettings) -> Quality:
+def to_quality(evidence: Evidence | None, reasons: tuple[str, ...], settings: GateSettings, enforced: bool) -> Quality:
+    """With the gate off there are no reasons to reject, but the guidance still holds."""
     guidance = settings.guidance[reasons[0] if reasons else "accepted"]
+    reasons = reasons if enforced else ()
     if evidence is None:
         return Quality(not reasons, 0.0, reasons, guidance, 0.0, False)
     return Quality(not reasons, evidence.score, reasons, guidance, evidence.lit_fraction, evidence.disc_in_view)

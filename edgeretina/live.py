@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import threading
 from collections.abc import Callable, Sequence
 from types import TracebackType
@@ -25,6 +26,8 @@ class Live:
     """
 
     def __init__(self, process: Callable[[TimedFrame], Result], on_result: Callable[[Result], object]) -> None:
+        if inspect.iscoroutinefunction(on_result):
+            raise InputError("on_result runs on a worker thread, so it cannot be async: use loop.call_soon_threadsafe")
         self._process, self._on_result = process, on_result
         self._mailbox = Mailbox()
         self._failure: EdgeRetinaError | None = None

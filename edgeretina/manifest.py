@@ -64,7 +64,7 @@ class SegmenterSettings(Struct, frozen=True):
 class CaptureSettings(Struct, frozen=True):
     hold_within: Share
     hysteresis: Share
-    search_cells: Annotated[int, Meta(ge=1, le=64)]
+    search_cells: Annotated[int, Meta(ge=1, le=32)]
     min_match: Share
     min_shift: Share
     max_speed: Positive

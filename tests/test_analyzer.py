@@ -138,3 +138,9 @@ def test_a_greyscale_picture_gets_vessels_but_no_artery_or_vein(analyzer, retina
     result = analyzer.analyze(cv2.cvtColor(retina, cv2.COLOR_RGB2GRAY))
     assert agreement(result.vessels, analyzer.analyze(retina).vessels) > 0.8
     assert result.arteries is result.veins is None and "greyscale" in result.note
+
+
+def test_with_the_gate_off_the_guidance_stays_true_and_a_bad_frame_is_never_the_best():
+    analyzer = edgeretina.Analyzer(backend="onnxruntime", gate=False)
+    (result,) = analyzer.stream([np.zeros((90, 90, 3), np.uint8)], capture := analyzer.capture())
+    assert result.quality.guidance == analyzer.bundle.manifest.gate.guidance["no_fundus"] and capture.best is None

@@ -88,3 +88,9 @@ def test_live_takes_a_reused_buffer_and_a_change_of_size(analyzer, retina):
         buffer[:] = 0
     assert results[-1].quality.accepted and np.array_equal(results[-1].frame, retina)
     assert all(later.index - earlier.index == later.dropped + 1 for earlier, later in pairwise(results))
+
+
+def test_a_field_at_the_smallest_size_does_not_flicker(analyzer):
+    capture, limit = analyzer.capture(), analyzer.bundle.manifest.gate.min_diameter_px
+    places = [Place(Field(200, 200, limit / 2 + change), Box(100, 100, 300, 300), 0.0) for change in (1, -1, 1, -1)]
+    assert not any(capture.judge(dataclasses.replace(evidence(0.9), place=each), at(None)) for each in places)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any
 
 from edgeretina.batch.records import parse_line
-from edgeretina.media.files import PARTIAL_SUFFIX, OutputError, write_atomically, writing
+from edgeretina.errors import OutputError
+from edgeretina.media.files import PARTIAL_SUFFIX, exclusive_use, write_atomically, writing
 
 RESULTS = "results.jsonl"
 UNFINISHED = "results.unfinished"
@@ -64,15 +65,16 @@ def open_output(path: Path, replaceable: Replaceable, inputs: Collection[Path] =
 
     The file named UNFINISHED stays unless the block ends well, so results that were cut short never pass for whole.
     """
-    with writing(path):
-        path.mkdir(parents=True, exist_ok=True)
-        if (path / RESULTS).exists():
-            _remove_earlier_run(path, replaceable, inputs)
-        (path / UNFINISHED).touch()
-        results = FileIO(path / RESULTS, "x")
-    with results:
+    with ExitStack() as stack:
+        with writing(path):
+            path.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(exclusive_use(path))
+            if (path / RESULTS).exists():
+                _remove_earlier_run(path, replaceable, inputs)
+            (path / UNFINISHED).touch()
+            results = stack.enter_context(FileIO(path / RESULTS, "x"))
         yield OutputFolder(path, results)
-    (path / UNFINISHED).unlink(missing_ok=True)
+        (path / UNFINISHED).unlink(missing_ok=True)
 
 
 def _remove_earlier_run(path: Path, replaceable: Replaceable, inputs: Collection[Path]) -> None:

@@ -7,10 +7,19 @@ from pathlib import Path
 
 from edgeretina.batch.folder import RESULTS, SUBFOLDERS
 from edgeretina.errors import InputError
-from edgeretina.media.sources import PHOTOGRAPH_SUFFIXES, VIDEO_SUFFIXES, display_name, is_live, video_facts
+from edgeretina.media.sources import PHOTOGRAPH_SUFFIXES, VIDEO_SUFFIXES, display_name, is_live, is_still, video_facts
 
-# What desktops and file servers leave beside pictures. Hidden names, such as "._a.jpg", are passed over too.
-CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
+# What desktops and file servers leave beside pictures. A search passes over all hidden names too.
+LITTER = {
+    ".ds_store",
+    "thumbs.db",
+    "desktop.ini",
+    "__macosx",
+    "@eadir",
+    "$recycle.bin",
+    "system volume information",
+    "lost+found",
+}
 FOLDER_SEPARATOR = "__"
 
 
@@ -21,6 +30,10 @@ class Input:
     name: str  # what its output files would like to be called
     is_stream: bool = False
     error: str | None = None  # why it cannot be read, if that is known already
+
+    @property
+    def exists(self) -> bool:
+        return self.source == "-" or is_live(self.source) or os.path.isfile(self.source)  # noqa: PTH113
 
 
 def find_inputs(sources: Sequence[str]) -> list[Input]:
@@ -37,7 +50,7 @@ def find_inputs(sources: Sequence[str]) -> list[Input]:
             inputs.extend(list(_search(path, prefix, set())) or [empty])
         elif source == "-" or is_live(source):
             inputs.append(Input(source, display_name(source), "live", is_stream=True))
-        elif len(sources) == 1 or not _is_clutter(path):  # the shell's * brings clutter along
+        elif len(sources) == 1 or not _is_litter(path):  # a shell's pattern brings it along
             inputs.append(_file(path, ()))
     return inputs
 
@@ -75,8 +88,12 @@ def _search(folder: Path, prefix: tuple[str, ...], visited: set[Path]) -> Iterat
 
 def _file(path: Path, prefix: tuple[str, ...]) -> Input:
     name = FOLDER_SEPARATOR.join((*prefix, path.stem))
-    return Input(str(path), str(path), name, is_stream=path.suffix.lower() in VIDEO_SUFFIXES)
+    return Input(str(path), str(path), name, is_stream=not is_still(path))
 
 
 def _is_clutter(path: Path) -> bool:
-    return path.name.startswith(".") or path.name.lower() in CLUTTER
+    return path.name.startswith(".") or _is_litter(path)
+
+
+def _is_litter(path: Path) -> bool:
+    return path.name.startswith("._") or path.name.lower() in LITTER

@@ -1,5 +1,6 @@
 """The `edgeretina` command. Each subcommand parses, calls and prints, and imports what it needs only when it runs."""
 
+import signal
 import sys
 
 import typer
@@ -33,6 +34,7 @@ app.add_typer(bench, name="bench")
 
 def main() -> None:
     """Exits with 0 when all went well, 1 after a failure, 2 for wrong usage and 130 after Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service's stop should finish its files, too
     try:
         app(prog_name="edgeretina")
     except EdgeRetinaError as error:

@@ -30,6 +30,7 @@ def run(
 
     pipeline = Pipeline(partial(Analyzer, model, backend, gate=not no_gate), threads, overlays=not no_overlays)
     inputs = find_inputs(sources)
+    overwrite = overwrite and any(item.exists for item in inputs)  # a typing slip should not cost the earlier results
     # A run in which nothing could be read, as after a typing slip, left nothing worth keeping.
     with open_output(out, lambda line: overwrite or "error" in line, [Path(item.source) for item in inputs]) as folder:
         tally = run_with_progress(pipeline, inputs, folder)

@@ -21,7 +21,9 @@ def train(
     recipe: Annotated[Path, typer.Argument(metavar="RECIPE", help="A TOML recipe, such as those in export/.")],
     out: options.Out,
     data: Annotated[Path | None, typer.Option(help="An index CSV, in place of the recipe's.")] = None,
-    minutes: Annotated[float | None, typer.Option(min=0.001, help="A time budget, in place of the recipe's.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.001, max=1e6, help="A time budget, in place of the recipe's.")
+    ] = None,
     device: Annotated[Device, typer.Option(help="auto takes CUDA if there is a GPU.")] = Device.auto,
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
@@ -32,6 +34,8 @@ def train(
     from rich.console import Console
     from rich.progress import Progress
 
+    from edgeretina.evaluation.data_sets import read_data_set
+
     with needing("train"):
         import torch
 
@@ -41,7 +45,13 @@ def train(
         from edgeretina.training.train import train as run
 
     chosen = read_recipe(recipe)
-    chosen = replace(chosen, data=data or chosen.data, minutes=minutes or chosen.minutes)
+    chosen = replace(chosen, minutes=minutes or chosen.minutes)
+    if data and data.resolve() != chosen.data:
+        present = {row.set.casefold() for row in read_data_set(data)}
+        sets = {name: use for name, use in chosen.sets.items() if name.casefold() in present}
+        if absent := [name for name in chosen.sets if name not in sets]:
+            say(f"Not in {data}, so their settings do not apply: {', '.join(absent)}")
+        chosen = replace(chosen, data=data, sets=sets)
     if threads:
         torch.set_num_threads(threads)
         cv2.setNumThreads(threads)

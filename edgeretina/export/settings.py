@@ -23,8 +23,8 @@ GUIDANCE = {
 
 CAPTURE = CaptureSettings(
     hold_within=0.008,  # of the diameter: above the locator's jitter, and about the crop's margin
-    hysteresis=0.04,  # above the score's change between frames of a still scene
-    search_cells=10,
+    hysteresis=0.05,  # of each limit: above the change between frames of a still scene
+    search_cells=16,
     min_match=0.5,
     min_shift=0.04,  # diameters: more than the pattern's one cell, which rounding alone can give
     max_speed=1.5,  # diameters a second: at 1/60 s, that smears a vessel over more than its own width

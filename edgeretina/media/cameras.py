@@ -15,6 +15,7 @@ from edgeretina.media.decoder import open_decoder
 from edgeretina.media.frame import Frame
 
 _RETRY_PAUSE_S = 0.25
+_MAX_DAMAGED_IN_A_ROW = 5  # one bad JPEG is not worth a reconnection
 _MJPEG = int.from_bytes(b"MJPG", "little")
 
 
@@ -54,8 +55,9 @@ def _pictures(capture: cv2.VideoCapture, api: int) -> Iterator[Pixels]:
     # JPEGs stand alone, so they are taken undecoded and keep their own size.
     is_mjpeg = api == cv2.CAP_FFMPEG and capture.get(cv2.CAP_PROP_FOURCC) == _MJPEG
     undecoded = is_mjpeg and capture.set(cv2.CAP_PROP_FORMAT, -1)
-    while (read := capture.read())[0]:
+    damaged = 0
+    while damaged < _MAX_DAMAGED_IN_A_ROW and (read := capture.read())[0]:
         bgr = cv2.imdecode(read[1], cv2.IMREAD_COLOR) if undecoded else read[1]
-        if bgr is None:
-            return
-        yield bgr
+        damaged = damaged + 1 if bgr is None else 0
+        if bgr is not None:
+            yield bgr

@@ -15,7 +15,7 @@ def open_decoder(target: str | int, api: int, *settings: int) -> Iterator[cv2.Vi
     # FFmpeg's messages can quote a URL with its password. Failures reach the user as our own errors instead.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if "OPENCV_LOG_LEVEL" not in os.environ:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # it moved there after 4.12, which JetPack 6 needs
     # A file name that is not UTF-8 crashes OpenCV unless it is passed as bytes.
     name = os.fsencode(target) if isinstance(target, str) and not target.isprintable() else target
     capture = cv2.VideoCapture(name, api, settings)  # type: ignore[arg-type]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -66,13 +67,18 @@ def newest_frames(produce: Producer) -> Generator[TimedFrame, None, None]:
         finally:
             mailbox.close()
 
-    reader = threading.Thread(target=drain, name="edgeretina-source", daemon=True)
-    reader.start()
-    try:
-        yield from mailbox
-    finally:
+    def end() -> None:
         stop.set()
         mailbox.close()
         reader.join()
+
+    reader = threading.Thread(target=drain, name="edgeretina-source", daemon=True)
+    reader.start()
+    atexit.register(end)  # if the caller never closes this, a reader still inside FFmpeg would abort the process
+    try:
+        yield from mailbox
+    finally:
+        atexit.unregister(end)
+        end()
     if failures:
         raise failures[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,7 +23,7 @@ MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
 
 # Pillow picks among these by content. Its other readers are left out: one of them starts Ghostscript.
 _SUFFIXES_OF_FORMAT = {
-    "JPEG": (".jpg", ".jpeg"),
+    "JPEG": (".jpg", ".jpeg", ".jfif"),
     "PNG": (".png",),
     "TIFF": (".tif", ".tiff"),
     "WEBP": (".webp",),
@@ -54,6 +55,8 @@ def as_frame(image: Picture) -> Frame:
 
 def read_photograph(path: str | os.PathLike[str]) -> Pixels:
     """Upright RGB. Alpha and colour profiles are ignored."""
+    if re.match(r"(rtsp|http)s?:/", os.fspath(path), re.IGNORECASE):  # not quoted, as it may hold a password
+        raise InputError("a URL is not a photograph: pass a camera's URL to `stream`")
     prepare_pillow()
     too_large = f"it has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
     try:
@@ -78,7 +81,7 @@ def is_photograph(path: Path) -> bool:
     """By its suffix, or else by its first bytes."""
     if path.suffix.lower() in PHOTOGRAPH_SUFFIXES:
         return True
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         return False
     prepare_pillow()
     try:

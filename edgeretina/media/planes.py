@@ -76,6 +76,8 @@ def _lay_over_buffers(
         raise InputError(f"size_wh={size_wh!r}: give the width and the height as positive whole numbers")
     shapes = plane_shapes(format, size_wh)
     row_bytes = [width * channels for _, width, channels in shapes]
+    if row_stride is not None and np.asarray(row_stride).dtype.kind not in "iu":
+        raise InputError(f"row_stride={row_stride!r}: give whole numbers of bytes")
     if row_stride is None:
         strides = row_bytes
     elif isinstance(row_stride, Sequence):
@@ -93,6 +95,11 @@ def _lay_over_buffers(
         end = start + (shape[0] - 1) * stride + row_bytes[number]  # the last row need not be padded
         # Spare bytes without a stated stride mean a wrong size or format, which would give a sheared picture.
         spare = row_stride is None and buffer.size > end and (len(buffers) > 1 or number == len(shapes) - 1)
+        if len(buffers) < len(shapes) == number + 1 and buffer.size > start + shape[0] * stride and not spare:
+            raise InputError(
+                f"a buffer of {buffer.size} bytes does not fit {described}: if rows are padded between the planes, "
+                "pass each plane on its own"
+            )
         if buffer.size < end or spare:
             raise InputError(f"a buffer of {buffer.size} bytes does not fit {described}: check all three")
         planes.append(np.ndarray(shape, np.uint8, buffer, start, (stride, shape[2], 1)))

@@ -15,7 +15,24 @@ from edgeretina.errors import InputError
 from edgeretina.media.decoder import open_decoder
 from edgeretina.media.frame import Frame, Rotation, TimedFrame
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".avi", ".webm", ".mkv", ".mts", ".mjpeg", ".mjpg", ".y4m"})
+VIDEO_SUFFIXES = frozenset(
+    {
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".3gp",
+        ".avi",
+        ".webm",
+        ".mkv",
+        ".mts",
+        ".mpg",
+        ".mpeg",
+        ".wmv",
+        ".mjpeg",
+        ".mjpg",
+        ".y4m",
+    }
+)
 
 _LENGTH_SLACK_S = 0.1  # a stated length may be the sound's, which ends a packet or two after the picture
 _READS_PAST_A_FAILURE = 30  # each failed read passes over one damaged packet

@@ -21,14 +21,24 @@ from edgeretina.media.photographs import PHOTOGRAPH_SUFFIXES, Picture, as_frame,
 from edgeretina.media.recordings import VIDEO_SUFFIXES, read_video, video_facts
 from edgeretina.media.y4m import read_standard_input
 
-__all__ = ["PHOTOGRAPH_SUFFIXES", "VIDEO_SUFFIXES", "Source", "display_name", "is_live", "open_frames", "video_facts"]
+__all__ = [
+    "PHOTOGRAPH_SUFFIXES",
+    "VIDEO_SUFFIXES",
+    "Source",
+    "display_name",
+    "is_live",
+    "is_still",
+    "open_frames",
+    "video_facts",
+]
 
 Source: TypeAlias = str | os.PathLike[str] | int | Iterable[Picture]
 
 TIMEOUT_S = 10.0  # long enough for a phone to rejoin its Wi-Fi
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
-_URL = re.compile(r"(\w[\w+.-]+)://(.*)", re.DOTALL)
+# One slash is enough after a camera's scheme: pathlib and hurried typing both lose the other.
+_URL = re.compile(rf"(\w[\w+.-]+(?=://)|(?i:{'|'.join(_SCHEMES)}))://?(.*)", re.DOTALL)
 # Cameras have many names for a password, so every value is hidden but those known to be harmless.
 _PARAMETER = re.compile(r"([\w.-]*)=[^&]*")
 _HARMLESS_PARAMETER = re.compile(r"(action|camera|channel|fps|resolution|stream|subtype)=\w*", re.IGNORECASE)
@@ -50,14 +60,17 @@ def open_frames(source: Source, timeout_s: float = TIMEOUT_S) -> Generator[Timed
             yield TimedFrame(frame, index, timestamp_s)
     elif isinstance(source, str | os.PathLike):
         path = Path(source)
-        # FFmpeg would open a photograph too, but of a tiled HEIC it gives one tile.
-        is_still = path.suffix.lower() not in VIDEO_SUFFIXES and is_photograph(path)
-        yield from [TimedFrame(as_frame(path))] if is_still else read_video(path)
+        yield from [TimedFrame(as_frame(path))] if is_still(path) else read_video(path)
     elif isinstance(source, Iterable) and not _is_one_array(source):
         for index, picture in enumerate(source):
             yield TimedFrame(as_frame(picture).copy(), index)  # a generator may refill one buffer
     else:
         raise InputError(f"cannot stream one {type(source).__name__}: pass a path, a camera, or a list of pictures")
+
+
+def is_still(path: Path) -> bool:
+    """FFmpeg would open a photograph too, but of a tiled HEIC it gives one tile."""
+    return path.suffix.lower() not in VIDEO_SUFFIXES and is_photograph(path)
 
 
 def is_live(source: Source) -> bool:

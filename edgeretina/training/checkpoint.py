@@ -27,6 +27,7 @@ class Record(msgspec.Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     recipe: Recipe
     images: dict[str, int]  # trained on, by set
+    inputs_sha256: str = ""  # of every file that the run reads, so that it resumes only on the same ones
     step: int = 0
     seconds: float = 0.0
     validation: dict[str, float] = {}

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edgeretina.arrays import Floats, Pixels
+from edgeretina.errors import InputError
 from edgeretina.evaluation.metrics import dice
 from edgeretina.geometry import Box
 from edgeretina.media.resize import resize
@@ -35,7 +36,7 @@ LEAST_CLEAN_DICE = 0.62  # a frame that is poor even without damage should not s
 UNLIT_ALLOWANCE = 0.15  # the share of the retina that may be lost to shade or glare before it costs score
 DARKEST_RGB, BRIGHTEST_RGB = ((0, 0, 0), (26, 20, 20)), ((245, 245, 0), (255, 255, 255))
 FAULTS_MATTER_BELOW = 0.8  # a reason is only ever given for a frame with a low score
-SMALLEST_FIELD_PX = 205
+SMALL_FIELD_PX = (205, 375)
 SMALLEST_DISC = 0.004  # of the crop's area: about a third of a disc in a 45° field
 VALIDATION_FRAMES = 400
 
@@ -70,6 +71,8 @@ class GateTask:
         """The examples carry the segmenter's labels."""
         self.recipe, self.segmenter, self.segmenter_px, self.grades = recipe, segmenter, segmenter_px, grades
         self.validation = validation
+        if not self._sound(training):
+            raise InputError("the gate needs table-top photographs to simulate from, ungraded or graded good.")
         sound = Urn(self._sound(training))
         everything = Urn(training)
         self.pools = [
@@ -143,7 +146,7 @@ class GateTask:
         side, box = self.recipe.size_px, self._field_box(shot)
         crop = shot.image[box.slices]
         if random.random() < 0.35:  # the same verdict is wanted for a small picture of the same eye
-            scale = random.uniform(SMALLEST_FIELD_PX, 1.3 * side) / max(box.size_wh)
+            scale = random.uniform(*SMALL_FIELD_PX) / max(box.size_wh)
             crop = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         vessels, _, _, disc = cv2.split(cv2.copyTo(shot.labels, (shot.lit > 80).view(np.uint8))[box.slices])
         lit = _visible(shot)

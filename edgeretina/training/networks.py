@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 from torch import nn
 
+from edgeretina.errors import ModelError
 from edgeretina.training.judges import Gate, Locator
 from edgeretina.training.m2unet import M2UNet
 from edgeretina.training.recipe import LocatorRecipe, Recipe, SegmenterRecipe
@@ -29,5 +30,9 @@ def load_pretrained_encoder(network: nn.Module) -> None:
     import huggingface_hub
     import safetensors.torch
 
-    weights = safetensors.torch.load_file(huggingface_hub.hf_hub_download(encoder.PRETRAINED, "model.safetensors"))
+    try:
+        path = huggingface_hub.hf_hub_download(encoder.PRETRAINED, "model.safetensors")
+    except Exception as error:  # the hub's and its HTTP client's errors have no common base
+        raise ModelError(f"cannot download {encoder.PRETRAINED} from Hugging Face: {error}") from error
+    weights = safetensors.torch.load_file(path)
     encoder.load_state_dict({name: weights.get(name, own) for name, own in encoder.state_dict().items()})

@@ -31,7 +31,13 @@ Track: TypeAlias = Callable[[Sequence[Any], str], Iterable[Any]]  # wraps a slow
 
 def choose_rows(recipe: Recipe) -> tuple[list[Row], list[Row]]:
     """(training, validation). `test` rows are never among them."""
-    rows = [row for row in read_data_set(recipe.data) if row.split != "test" and recipe.use_of(row.set).weight]
+    rows = read_data_set(recipe.data)
+    present = {row.set.casefold(): row.set for row in rows}
+    if unknown := [name for name in recipe.sets if name.casefold() not in present]:
+        raise InputError(
+            f"the recipe's [sets] names {unknown[0]!r}, but {recipe.data} has {', '.join(present.values())}."
+        )
+    rows = [row for row in rows if row.split != "test" and recipe.use_of(row.set).weight]
     if isinstance(recipe, SegmenterRecipe) and not recipe.teacher:
         rows = [row for row in rows if outputs_taught(row, recipe.use_of(row.set)) & set(recipe.outputs)]
     named = [row for row in rows if row.split == "validation"]

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from edgeretina.errors import InputError
 
-Positive = Annotated[float, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Count = Annotated[int, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=32)]  # the networks halve their input five times
@@ -35,7 +35,7 @@ class CommonRecipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     sets: dict[str, SetUse] = {}
 
     def use_of(self, set_name: str) -> SetUse:
-        return self.sets.get(set_name, SetUse())
+        return next((use for name, use in self.sets.items() if name.casefold() == set_name.casefold()), SetUse())
 
 
 class SegmenterRecipe(CommonRecipe, frozen=True, tag="segmenter"):
@@ -50,6 +50,8 @@ class SegmenterRecipe(CommonRecipe, frozen=True, tag="segmenter"):
     def __post_init__(self) -> None:
         if self.network == "m2unet" and self.outputs != ("vessels",):
             raise ValueError('the only output of m2unet is "vessels"')
+        if self.teacher and "coarse" in self.outputs:
+            raise ValueError('a teacher relabels the coarse sets, so leave "coarse" out of outputs')
         if "vessels" not in self.outputs:
             raise ValueError('outputs must include "vessels"')
 
@@ -70,7 +72,9 @@ Recipe: TypeAlias = SegmenterRecipe | LocatorRecipe | GateRecipe
 def read_recipe(path: Path) -> Recipe:
     """Paths in a recipe are relative to its file."""
 
-    def beside_recipe(_: type, text: str) -> Path:
+    def beside_recipe(_: type, text: object) -> Path:
+        if not isinstance(text, str):
+            raise TypeError("Expected one path")
         return (path.parent / text.replace("\\", "/")).resolve()
 
     try:

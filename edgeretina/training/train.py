@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from msgspec.structs import asdict
 
-from edgeretina.errors import InputError, OutputError
+from edgeretina.errors import InputError, ModelError, OutputError
+from edgeretina.evaluation.index import Row
+from edgeretina.media.files import exclusive_use, writing
 from edgeretina.training.checkpoint import Checkpoint, Record, load_checkpoint, portable, save_checkpoint
 from edgeretina.training.loop import fit
 from edgeretina.training.networks import build_network, load_pretrained_encoder
@@ -32,27 +36,51 @@ def train(
     elif device == "cuda" and not torch.cuda.is_available():
         raise InputError("this PyTorch sees no CUDA device. Install a CUDA build, or train on the CPU.")
     training, validation = choose_rows(recipe)
-    record = Record(recipe=recipe, images=dict(Counter(row.set for row in training)))
-    earlier = next((path for path in (out / RESUME_FILE, out / WEIGHTS_FILE) if path.exists() and not overwrite), None)
-    checkpoint = _resume(earlier, record) if earlier else _start(record)
-    if checkpoint.record.progress < 1:
-        save_checkpoint(out / RESUME_FILE, checkpoint)  # an unwritable folder should fail now, not after the loading
-        fit(
-            prepare_task(recipe, training, validation, out, device, track),
-            checkpoint,
-            out / RESUME_FILE,
-            device,
-            on_step,
-        )
-    save_checkpoint(out / WEIGHTS_FILE, Checkpoint(checkpoint.record, checkpoint.network))
+    images = dict(Counter(row.set for row in training))
+    record = Record(recipe=recipe, images=images, inputs_sha256=_digest(recipe, training + validation))
+    with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
+    with exclusive_use(out):
+        checkpoint = _resume(out, record, overwrite) or _start(record)
+        if checkpoint.record.progress < 1:
+            task = prepare_task(recipe, training, validation, out, device, track)
+            # Only now that the run can start does an earlier one give way.
+            save_checkpoint(out / RESUME_FILE, checkpoint)
+            (out / WEIGHTS_FILE).unlink(missing_ok=True)
+            fit(task, checkpoint, out / RESUME_FILE, device, on_step)
+        save_checkpoint(out / WEIGHTS_FILE, Checkpoint(checkpoint.record, checkpoint.network))
     return checkpoint.record
 
 
-def _resume(path: Path, wanted: Record) -> Checkpoint:
-    checkpoint = load_checkpoint(path)
-    if (portable(checkpoint.record.recipe), checkpoint.record.images) != (portable(wanted.recipe), wanted.images):
-        raise OutputError(f"{path} is from another recipe or other data. Choose another folder, or pass --overwrite.")
-    return checkpoint
+def _digest(recipe: Recipe, rows: list[Row]) -> str:
+    named = [value for name, value in asdict(recipe).items() if name != "data"]
+    digest = hashlib.sha256()
+    for value in (*named, *(value for row in rows for value in vars(row).values())):
+        if isinstance(value, Path):
+            try:
+                digest.update(value.read_bytes())
+            except OSError as error:
+                raise InputError(f"{value} cannot be read: {error.strerror}.") from None
+    return digest.hexdigest()
+
+
+def _resume(out: Path, wanted: Record, overwrite: bool) -> Checkpoint | None:
+    """An unfinished run of the same recipe on the same files goes on even with `overwrite`, as after a kill."""
+    path = next((path for path in (out / RESUME_FILE, out / WEIGHTS_FILE) if path.exists()), None)
+    try:
+        checkpoint = load_checkpoint(path) if path else None
+    except ModelError:
+        if overwrite:
+            return None
+        raise
+    if checkpoint is None or checkpoint.record.step == 0:
+        return None
+    found = checkpoint.record
+    if (portable(found.recipe), found.inputs_sha256) == (portable(wanted.recipe), wanted.inputs_sha256):
+        return None if overwrite and found.progress >= 1 else checkpoint
+    if overwrite:
+        return None
+    raise OutputError(f"{path} is from another recipe or other data. Choose another folder, or pass --overwrite.")
 
 
 def _start(record: Record) -> Checkpoint:

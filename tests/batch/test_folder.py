@@ -77,3 +77,11 @@ def test_a_run_that_was_cut_short_says_so(tmp_path):
     with pytest.raises(KeyboardInterrupt), open_output(tmp_path, never):
         raise KeyboardInterrupt
     assert files_in(tmp_path) == ["results.jsonl", "results.unfinished"]
+
+
+def test_a_folder_in_use_is_refused_even_to_overwrite(tmp_path):
+    with open_output(tmp_path, lambda line: True) as first:
+        with pytest.raises(OutputError, match="in use"), open_output(tmp_path, lambda line: True):
+            pass
+        first.append(b"{}\n")
+    assert (tmp_path / "results.jsonl").read_bytes() == b"{}\n"

@@ -141,3 +141,10 @@ def test_a_piped_stream_that_is_stopped(tmp_path, read_results, small_retina, en
 def test_help_loads_nothing_heavy():
     program = "import sys, edgeretina.cli; print({'onnxruntime', 'openvino', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_mistyped_input_does_not_overwrite_results(command, read_results, photograph):
+    Path("good.jpg").write_bytes(photograph)
+    command(*RUN, "good.jpg")
+    command(*RUN, "typo.png", "--overwrite")
+    assert [record["source"] for record in read_results("out")] == ["good.jpg"]

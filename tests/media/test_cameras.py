@@ -4,6 +4,7 @@ import base64
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 import traceback
@@ -103,6 +104,13 @@ def test_a_lost_server_ends_in_an_error_without_the_password(camera, capfd, fate
     with pytest.raises(SourceError, match=f"127.0.0.1:{port}/eye: no frame for 2 s") as caught:
         list(frames)
     assert "hunter2" not in "".join([*traceback.format_exception(caught.value), *capfd.readouterr()])
+
+
+def test_a_program_may_end_with_its_stream_still_open(serve_mjpeg):
+    program = (
+        "import sys; from edgeretina.media.sources import open_frames; kept = open_frames(sys.argv[1]); next(kept)"
+    )
+    subprocess.run([sys.executable, "-c", program, f"http://127.0.0.1:{serve_mjpeg()[1]}"], check=True, timeout=60)
 
 
 def test_a_wrong_password_is_an_error_that_does_not_repeat_it(serve_rtsp, capfd):

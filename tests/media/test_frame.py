@@ -110,3 +110,8 @@ def test_upright_rgb_is_not_copied_until_asked(patch):
 def test_a_wrong_layout_is_explained(pixels, layout, message):
     with pytest.raises(InputError, match=message):
         Frame(pixels, **layout)
+
+
+def test_rows_of_padding_between_planes_are_not_read_as_colour():
+    with pytest.raises(InputError, match="pass each plane on its own"):
+        Frame(bytes(1920 * 1088 * 3 // 2), "NV12", size_wh=(1920, 1080), row_stride=1920)

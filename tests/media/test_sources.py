@@ -65,3 +65,7 @@ def test_other_protocols_are_refused():
 )
 def test_names_hide_secrets(source, name, live):
     assert (display_name(source), is_live(source)) == (name, live)
+
+
+def test_a_url_that_lost_a_slash_still_hides_its_password():
+    assert display_name(Path("rtsp://nurse:hunter2@camera/eye")) == "rtsp://***@camera/eye"

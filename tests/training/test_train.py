@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 import edgeretina
-from edgeretina.bundle import SHIPPED
+from edgeretina.bundle import SHIPPED, WEIGHTS
 from edgeretina.errors import OutputError
 from edgeretina.training.checkpoint import load_checkpoint
 from edgeretina.training.prepare import choose_rows
@@ -68,7 +69,7 @@ train.train(recipe.read_recipe(Path(sys.argv[1])), Path(sys.argv[2]),
 """
     assert subprocess.run([sys.executable, "-c", killed, path, tmp_path / "a"]).returncode == -signal.SIGKILL
     steps = []
-    train(read_recipe(path), tmp_path / "a", on_step=lambda record, loss: steps.append(record.step))
+    train(read_recipe(path), tmp_path / "a", overwrite=True, on_step=lambda record, loss: steps.append(record.step))
     train(read_recipe(path), tmp_path / "b")
     assert steps == list(range(6, 13)) and same_weights(tmp_path / "a", tmp_path / "b")
 
@@ -80,17 +81,26 @@ def test_the_time_budget_ends_a_run_and_another_recipe_cannot_replace_it(folder,
         train(replace(recipe, seed=1), tmp_path)
 
 
+def test_other_pictures_under_the_same_names_are_not_taken_for_a_finished_run(folder, tmp_path):
+    train(read_recipe(write(folder, TINY + "steps = 1")), tmp_path / "run")
+    other = shutil.copytree(folder, tmp_path / "other")
+    shutil.copy(other / "1.png", other / "0.png")
+    with pytest.raises(OutputError, match="other data"):
+        train(read_recipe(other / "recipe.toml"), tmp_path / "run")
+
+
 @pytest.mark.parametrize(
     "text",
     [
         'task = "locator"',
         'task = "gate"\nsegmenter = "{live}"',
-        'task = "segmenter"\noutputs = ["vessels", "artery", "disc"]\nteacher = "{live}"\nsimulated = 0.5\npatch_px = [96]',
+        'task = "segmenter"\noutputs = ["vessels", "artery", "disc"]\nteacher = "{live}"\n'
+        "simulated = 0.5\npatch_px = [96]",
     ],
 )
 def test_each_task_lowers_its_loss(folder, tmp_path, text):
     common = '\ndata = "index.csv"\nminutes = 60\nsteps = 50\nvalidation = 0\nsize_px = 96'
-    recipe, losses = read_recipe(write(folder, text.format(live=RECIPES / "weights/live.safetensors") + common)), []
+    recipe, losses = read_recipe(write(folder, text.format(live=WEIGHTS / "live.safetensors") + common)), []
     train(recipe, tmp_path, on_step=lambda record, loss: losses.append(loss))
     assert np.mean(losses[-15:]) < np.mean(losses[:5])
 
@@ -102,6 +112,10 @@ def test_each_task_lowers_its_loss(folder, tmp_path, text):
         ("validation = 1.5", "validation"),
         ('outputs = ["vessels", "disc"]', "no labels for disc"),
         ("sets = { own = { weight = 0 } }", "no `train` row"),
+        ("sets = { onw = { weight = 0 } }", "names 'onw'"),
+        ("sets = { OWN = { weight = 0 } }", "no `train` row"),
+        ('teacher = "missing.safetensors"', "missing.safetensors cannot be read"),
+        ("start_from = [1]", "one path"),
         ("seed = ", "recipe.toml"),
     ],
 )
@@ -112,13 +126,13 @@ def test_a_bad_recipe_is_named_before_training(folder, tmp_path, extra, message)
 
 
 def test_the_shipped_recipes_made_the_shipped_weights():
-    for weights in (RECIPES / "weights").glob("*.safetensors"):
+    for weights in WEIGHTS.glob("*.safetensors"):
         recipe, stored = read_recipe(RECIPES / f"{weights.stem}.toml"), load_checkpoint(weights).record.recipe
         assert (recipe.minutes, recipe.size_px, recipe.sets) == (stored.minutes, stored.size_px, stored.sets)
 
 
 def test_a_damaged_or_newer_checkpoint_is_refused(tmp_path):
-    whole = (RECIPES / "weights/live.safetensors").read_bytes()
+    whole = (WEIGHTS / "live.safetensors").read_bytes()
     version = json.dumps('"format_version":1')[1:-1].encode()
     for content, message in [(whole[:-9], "not a whole"), (whole.replace(version, version[:-1] + b"9"), "newer")]:
         (tmp_path / "weights").write_bytes(content)
