@@ -9,7 +9,6 @@ MODELS ?= $(filter-out locator gate,$(basename $(notdir $(wildcard edgeretina/mo
 # What each shipped bundle holds: graphs for CPUs, and for TensorRT so that a Jetson needs no export.
 VARIANTS = --precision int8 --also tensorrt-fp16
 VARIANTS_live = $(VARIANTS) --also tensorrt-int8
-VARIANTS_m2unet = --precision fp32 --also tensorrt-fp16
 
 .PHONY: demo test test-targets models
 

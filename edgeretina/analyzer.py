@@ -91,9 +91,10 @@ class Analyzer:
             if quality.accepted:
                 probabilities, note = segment(crop if evidence else frame.resized(box, size_wh), self._segmenter)
                 watch.lap("segment")
-            maps, levels = (Transform(box, size_wh), probabilities), manifest.segmenter.thresholds
-            when = timed.index, timed.timestamp_s, timed.dropped
-            result = Result(quality, field, *maps, watch.stage_ms, frame, levels, *when, note)
+            result = Result(
+                quality, field, Transform(box, size_wh), probabilities, watch.stage_ms, frame,
+                manifest.segmenter.thresholds, timed.index, timed.timestamp_s, timed.dropped, note,
+            )  # fmt: skip
             if not reasons:
                 capture.consider(result)
         return result

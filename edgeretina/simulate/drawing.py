@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -33,13 +32,13 @@ class Pen:
         path = [self._fixed_point(points)]
         cv2.polylines(self.canvas, path, False, shade, max(round(width_px), 1), cv2.LINE_AA, SUBPIXEL_BITS)
 
-    def disc(self, centre: Sequence[float], radius: float, colour: ArrayLike) -> None:
-        self.polygon(arc(radius) + centre, colour)
+    def disc(self, centre: ArrayLike, radius: float, colour: ArrayLike) -> None:
+        self.polygon(arc(radius) + np.asarray(centre), colour)
 
 
 def arc(radius: float, start: float = 0, sweep: float = 2 * np.pi) -> Pixels:
     angles = np.linspace(start, start + sweep, 72 if radius > 0.3 else 14)
-    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
 
 
 def rectangle(centre: ArrayLike, half_width: float, half_height: float, angle: float) -> Pixels:

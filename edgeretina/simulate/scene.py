@@ -112,7 +112,7 @@ def random_damage(random: np.random.Generator, severity: float) -> Damage:
         dataclasses.replace(damage, haze=1 - between(0.75, 0.04)),
         dataclasses.replace(damage, haze=1 - between(0.85, 0.15), defocus=between(0.004, 0.04)),  # a cataract
     ]
-    first, second = (faults[at] for at in random.integers(len(faults), size=2))
+    first, second = (faults[int(at)] for at in random.integers(len(faults), size=2))
     if random.random() < 0.75:
         return first
     return dataclasses.replace(

@@ -15,7 +15,8 @@ BACKDROP_PX = 160  # it is out of focus, so it is drawn small and enlarged
 
 def skin_colour(random: np.random.Generator) -> Floats:
     green = random.uniform(0.55, 0.85)
-    return np.array([1, green, green * random.uniform(0.7, 1)]) * random.uniform(70, 255)
+    colour: Floats = np.array([1, green, green * random.uniform(0.7, 1)]) * random.uniform(70, 255)
+    return colour
 
 
 def draw_clutter(random: np.random.Generator, size_wh: tuple[int, int], lens: Field) -> Pixels:

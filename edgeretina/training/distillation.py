@@ -28,7 +28,7 @@ def model_labels(network: nn.Module, size_px: int, eye: Eye) -> Pixels:
     crop, size_wh = resize(eye.image, (size_px, size_px)), (eye.inside.shape[1], eye.inside.shape[0])
     views = [(segment(network, crop[::down, ::right]), down, right) for down, right in FLIPS]
     vessels, artery, disc = (
-        resize(np.mean([maps[name][::down, ::right] for maps, down, right in views], axis=0, dtype=np.float32), size_wh)
+        resize(np.array([maps[name][::down, ::right] for maps, down, right in views], np.float32).mean(0), size_wh)
         for name in ("vessels", "artery", "disc")
     )
     labels: Pixels = (

@@ -34,7 +34,7 @@ class Bottleneck(nn.Sequential):
         self.residual = stride == 1 and inputs == outputs
 
     def forward(self, features: Tensor) -> Tensor:
-        changed: Tensor = super().forward(features)
+        changed: Tensor = super().forward(features)  # type: ignore[no-untyped-call]
         return features + changed if self.residual else changed
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -23,7 +25,7 @@ class Optimiser:
                 others.append(parameter)
         # Muon takes matrices only. These share the kernels' memory, so stepping them steps the network.
         self._matrices = [as_matrix(kernel.detach()) for kernel in self._kernels]
-        groups = [{"params": others}, {"params": pretrained, "rate": PRETRAINED_RATE}]
+        groups: list[dict[str, Any]] = [{"params": others}, {"params": pretrained, "rate": PRETRAINED_RATE}]
         self._parts = {
             "muon": torch.optim.Muon(self._matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
             "adamw": torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY / 5),

@@ -35,7 +35,9 @@ class SegmenterTask:
         sides = self.recipe.patch_px
         side = sides[min(int(progress * len(sides)), len(sides) - 1)]
         examples, images, labels = zip(*(self._patch(side, random) for _ in range(self.recipe.batch)), strict=True)
-        teaches = {name: torch.tensor([name in each.teaches for each in examples]) for name in self.recipe.outputs}
+        teaches: Tensors = {
+            name: torch.tensor([name in each.teaches for each in examples]) for name in self.recipe.outputs
+        }
         return {"image": stack(images), "labels": stack(labels), **teaches}
 
     def _patch(self, side: int, random: np.random.Generator) -> tuple[Example, Pixels, Pixels]:
