@@ -9,8 +9,9 @@ MODELS ?= $(filter-out locator gate,$(basename $(notdir $(wildcard edgeretina/mo
 # What each shipped bundle holds: graphs for CPUs, and for TensorRT so that a Jetson needs no export.
 VARIANTS = --precision int8 --also tensorrt-fp16
 VARIANTS_live = $(VARIANTS) --also tensorrt-int8
+NPM := npm --prefix runtime/web
 
-.PHONY: demo test test-targets models
+.PHONY: demo test test-targets test-clients capture-page models
 
 demo: $(VENV)/.base
 	$(BIN)/edgeretina demo
@@ -24,6 +25,18 @@ test: $(VENV)/.dev
 # Needs the Debian packages of tests/targets/apt-packages.txt.
 test-targets: $(TOOLS)/.ready
 	$(TOOLS)/bin/python -m pytest tests/targets
+
+# Needs Node.js 20.19 or later, and the Debian packages of tests/clients/apt-packages.txt.
+test-clients: $(VENV)/.dev capture-page
+	$(NPM) run check
+	$(NPM) test
+	$(BIN)/pytest tests/clients
+
+capture-page: runtime/web/node_modules/.package-lock.json
+	$(NPM) run build
+
+runtime/web/node_modules/.package-lock.json: runtime/web/package-lock.json
+	$(NPM) ci --no-audit --no-fund
 
 models: $(addprefix model-,$(MODELS))
 
