@@ -26,11 +26,18 @@ test: $(VENV)/.dev
 test-targets: $(TOOLS)/.ready
 	$(TOOLS)/bin/python -m pytest tests/targets
 
-# Needs Node.js 20.19 or later, and the Debian packages of tests/clients/apt-packages.txt.
-test-clients: $(VENV)/.dev capture-page
+# Needs Node.js 20.19 or later, micromamba, and the Debian packages of tests/clients/apt-packages.txt.
+test-clients: $(VENV)/.dev capture-page build/native/tools/.ready
 	$(NPM) run check
 	$(NPM) test
 	$(BIN)/pytest tests/clients
+
+# ONNX Runtime's C headers and the Kotlin compiler. The library is that of the Python wheel, and the JDK is Debian's.
+build/native/tools/.ready:
+	rm -rf $(@D)
+	micromamba create --yes --quiet --no-deps --prefix $(abspath $(@D)) --override-channels --channel conda-forge \
+		'onnxruntime-cpp=1.24.2=*cpu' kotlin=2.3.20
+	touch $@
 
 capture-page: runtime/web/node_modules/.package-lock.json
 	$(NPM) run build

@@ -4,7 +4,8 @@
         subprocess.run([client, cases.folder, tmp_path], check=True)
         cases.check(tmp_path)
 
-`cases` has RGBA frames; `make_cases("NV12")` has the same in another format. `cases.folder / "cases.json"` holds:
+`cases` has RGBA frames; `make_cases(format, full_range)` has them as BGRA, I420 or NV12.
+`cases.folder / "cases.json"` holds:
 
     bundle    the bundle's folder
     clips     [{name, frames: [{file, format, width, height, rotation, full_range, timestamp_s}]}]
@@ -71,15 +72,14 @@ def upright_clips():
     }
 
 
-def encode(rgb, format):
-    """As a camera would deliver it. NV21 has Android's full range, and the other YUV formats limited range."""
+def encode(rgb, format, full_range):
     if format in ("RGBA", "BGRA"):
         return cv2.cvtColor(rgb, getattr(cv2, f"COLOR_RGB2{format}")).tobytes()
-    if format == "NV21":
-        full = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)
-        return full[..., 0].tobytes() + full[::2, ::2, 1:].tobytes()
-    luma, chroma = np.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420).ravel(), [rgb.size // 3])
-    return luma.tobytes() + {"I420": chroma, "NV12": chroma.reshape(2, -1).T}[format].tobytes()
+    luma, red, blue = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))
+    chroma = np.stack([blue[::2, ::2], red[::2, ::2]], axis={"I420": 0, "NV12": 2}[format])
+    if not full_range:
+        luma, chroma = np.uint8(16.5 + luma / 255 * 219), np.uint8(16.5 + chroma / 255 * 224)
+    return luma.tobytes() + chroma.tobytes()
 
 
 def state_vectors(manifest):
@@ -178,23 +178,23 @@ def check_frame(result, answer, stem):
 def make_cases(analyzer, tmp_path_factory):
     vectors = state_vectors(analyzer.bundle.manifest)
 
-    def write_frame(path, upright, format, rotation, timestamp_s):
+    def write_frame(path, upright, format, full_range, rotation, timestamp_s):
         stored = np.ascontiguousarray(np.rot90(upright, rotation // 90))
-        path.write_bytes(encode(stored, format))
+        path.write_bytes(encode(stored, format, full_range))
         height, width = stored.shape[:2]
-        layout = {"format": format, "rotation": rotation, "full_range": format == "NV21"}
+        layout = {"format": format, "rotation": rotation, "full_range": full_range}
         entry = {"file": path.name, "width": width, "height": height, "timestamp_s": timestamp_s, **layout}
         return entry, Frame(path.read_bytes(), size_wh=(width, height), **layout)
 
     @functools.cache
-    def make(format):
+    def make(format, full_range=False):
         folder, clips, expected = tmp_path_factory.mktemp(format), [], {}
         for kind, (rotations, pictures) in upright_clips().items():
             for rotation in rotations:
                 name, capture, entries, results = f"{kind}-{rotation}", analyzer.capture(), [], []
                 for index, picture in enumerate(pictures):
-                    time_s = index / FRAME_RATE
-                    entry, frame = write_frame(folder / f"{name}.{index}.raw", picture, format, rotation, time_s)
+                    path, time_s = folder / f"{name}.{index}.raw", index / FRAME_RATE
+                    entry, frame = write_frame(path, picture, format, full_range, rotation, time_s)
                     entries.append(entry)
                     results.append(analyzer._process(TimedFrame(frame, index, time_s), capture))
                 clips.append({"name": name, "frames": entries})
