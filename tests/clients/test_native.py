@@ -78,7 +78,7 @@ def guards(sanitized, cases, bundle):
     [
         ("RGBA", False, ""),
         ("BGRA", False, ""),
-        ("I420", False, "NV12"),
+        ("NV12", False, ""),
         ("I420", False, "planar"),
         ("I420", True, "android"),
     ],

@@ -105,7 +105,8 @@ Bytes Frame::resized(Box box, Size target, int square_side, int max_halvings) co
     Size stored = given.rotation % 180 ? Size{target.height, target.width} : target;
     std::array<Bytes, 3> planes;
     for (int number = 0; number < 3; ++number)
-        planes[number] = resize(channels[number].crop(number && is_yuv() ? half : full), stored, max_halvings);
+        planes[number] = resize(channels[number].crop(number && is_yuv() ? half : full), stored, max_halvings,
+                                number && given.format == ER_NV12);
     if (is_yuv())
         yuv_to_rgb(planes, given.full_range);
 

@@ -34,7 +34,20 @@ void blend_down(const int16_t *upper, const int16_t *lower, Tap tap, int width, 
         out[x] = uint8_t((((upper[x] * tap.first_weight) >> 16) + ((lower[x] * tap.second_weight) >> 16) + 2) >> 2);
 }
 
-Bytes bilinear(const Channel &source, Size target) {
+Bytes halve_to_even(const Channel &source, Size target) {
+    Bytes halved(target.area());
+    uint8_t *out = halved.data();
+    for (int y = 0; y < source.size.height; y += 2)
+        for (int x = 0; x < source.size.width; x += 2) {
+            int sum = *source.at(x, y) + *source.at(x + 1, y) + *source.at(x, y + 1) + *source.at(x + 1, y + 1);
+            *out++ = uint8_t((sum + 1 + (sum / 4) % 2) / 4);
+        }
+    return halved;
+}
+
+Bytes bilinear(const Channel &source, Size target, bool paired) {
+    if (paired && source.size.width == 2 * target.width && source.size.height == 2 * target.height)
+        return halve_to_even(source, target);
     auto columns = taps(source.size.width, target.width, source.pixel_stride);
     Bytes resized(target.area());
     uint8_t *out = resized.data();
@@ -57,12 +70,12 @@ Bytes bilinear(const Channel &source, Size target) {
 
 } // namespace
 
-Bytes resize(const Channel &source, Size target, int max_halvings) {
+Bytes resize(const Channel &source, Size target, int max_halvings, bool paired) {
     bool wide = source.size.width > 2 * target.width, tall = source.size.height > 2 * target.height;
     if (!max_halvings || !(wide || tall))
-        return bilinear(source, target);
+        return bilinear(source, target, paired);
     Size doubled{target.width << wide, target.height << tall};
-    return bilinear(Channel::of(resize(source, doubled, max_halvings - 1), doubled), target);
+    return bilinear(Channel::of(resize(source, doubled, max_halvings - 1, paired), doubled), target, paired);
 }
 
 } // namespace edgeretina

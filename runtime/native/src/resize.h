@@ -24,6 +24,7 @@ struct Channel {
     Channel crop(Box box) const { return {at(box.left, box.top), box.size(), row_stride, pixel_stride}; }
 };
 
-Bytes resize(const Channel &source, Size target, int max_halvings = ALL_HALVINGS);
+// `paired` is for NV12's chroma: OpenCV rounds ties to even when it halves a plane of two channels.
+Bytes resize(const Channel &source, Size target, int max_halvings = ALL_HALVINGS, bool paired = false);
 
 } // namespace edgeretina

@@ -1,5 +1,5 @@
 // parity CASES OUT LAYOUT: answers the cases of tests/clients/conftest.py.
-// LAYOUT says how I420 files are laid out for the C API: "planar", "NV12", or "android" (interleaved, V first).
+// LAYOUT says how I420 files are laid out for the C API: "planar", or "android" (interleaved, V first).
 #include <nlohmann/json.hpp>
 
 #include "capture.h"
@@ -14,14 +14,13 @@ constexpr int PADDING = 24;
 
 // Calls `visit(plane, offset in that plane)` for each byte, in the order of a case's file.
 template <class Visit> void each_sample(const er_frame &frame, Visit visit) {
-    bool packed = frame.format == ER_RGBA || frame.format == ER_BGRA;
-    for (int channel = 0; channel < (packed ? 1 : 3); ++channel) {
-        bool nv12_v = frame.format == ER_NV12 && channel == 2;
-        const er_plane &plane = frame.planes[channel - nv12_v];
-        int shift = channel > 0, columns = packed ? 4 * frame.width : frame.width >> shift;
+    bool separate = frame.format == ER_YUV_420_888, packed = !separate && frame.format != ER_NV12;
+    for (int number = 0; number < (packed ? 1 : 2 + separate); ++number) {
+        const er_plane &plane = frame.planes[number];
+        int shift = number > 0, columns = separate ? frame.width >> shift : frame.width * (packed ? 4 : 1);
         for (int y = 0; y < frame.height >> shift; ++y)
             for (int x = 0; x < columns; ++x)
-                visit(plane, y * plane.row_stride + x * (packed ? 1 : plane.pixel_stride) + nv12_v);
+                visit(plane, y * plane.row_stride + x * (separate ? plane.pixel_stride : 1));
     }
 }
 
@@ -37,12 +36,12 @@ er_frame lay_out(const Json &entry, const std::string &layout, std::vector<uint8
         buffers[number].resize((row_bytes + PADDING) * rows - PADDING);
         frame.planes[number] = {buffers[number].data(), buffers[number].size(), row_bytes + PADDING, pixel_stride};
     };
-    if (entry["format"] != "I420") {
+    if (entry["format"] == "RGBA" || entry["format"] == "BGRA") {
         frame.format = entry["format"] == "RGBA" ? ER_RGBA : ER_BGRA;
         allocate(0, 4 * frame.width, frame.height, 4);
         return frame;
     }
-    frame.format = layout == "NV12" ? ER_NV12 : ER_YUV_420_888;
+    frame.format = entry["format"] == "NV12" ? ER_NV12 : ER_YUV_420_888;
     allocate(0, frame.width, frame.height, 1);
     for (int number : {1, 2})
         allocate(number, frame.width >> (layout == "planar"), frame.height / 2, layout == "planar" ? 1 : 2);
