@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edgeretina.arrays import Pixels
+from edgeretina.media.resize import resize
 from edgeretina.simulate.eye import Eye
 
 LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
@@ -33,6 +34,15 @@ def random_patch(
     return cv2.warpAffine(eye.image, matrix, (side, side), flags=kernel), cv2.warpAffine(
         eye.labels, matrix, (side, side)
     )
+
+
+def plain_patch(eye: Eye, size_px: int, side: int, random: np.random.Generator) -> list[Pixels]:
+    """[image, labels], cut from the very crop that the analyzer makes, with the camera's own sharpness and grain."""
+    top, left = random.integers(-side // 8, size_px - side + side // 8 + 1, 2).clip(0, size_px - side)
+    crops = (
+        resize(planes, (size_px, size_px))[top : top + side, left : left + side] for planes in (eye.image, eye.labels)
+    )
+    return reorient(random, *crops)
 
 
 def recolour(image: Pixels, random: np.random.Generator, strength: float = 1.0) -> Pixels:

@@ -38,14 +38,14 @@ def model_labels(network: nn.Module, size_px: int, eye: Eye) -> Pixels:
     return labels
 
 
-def distil(example: Example, teacher_labels: Pixels) -> Example:
+def distil(example: Example, teacher_labels: Pixels, teacher_share: float) -> Example:
     """People's labels where there are any, and the teacher's elsewhere.
 
-    Vessels are the mean of both: the teacher adds the capillaries that a labeller passed over.
+    Vessels are a blend of both: the teacher adds the capillaries that a labeller passed over.
     """
     human, labels = example.eye.labels, teacher_labels.copy()
     if "vessels" in example.teaches:
-        labels[..., 0] = (human[..., 0].astype(np.uint16) + labels[..., 0] + 1) // 2
+        labels[..., 0] = ((1 - teacher_share) * human[..., 0] + teacher_share * labels[..., 0]).round()
     if "artery" in example.teaches:
         known = human[..., 1:3].any(axis=2)
         labels[known, 1:3] = human[known, 1:3]

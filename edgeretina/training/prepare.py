@@ -79,7 +79,7 @@ def prepare_task(
     teacher = Labeller(recipe.teacher, out, device) if recipe.teacher else None
     training, validation = load(recipe.size_px * 3 // 2)
     if teacher:
-        training = [distil(example, teacher(example)) for example in track(training, "Labelling")]
+        training = [distil(example, teacher(example), recipe.teacher_share) for example in track(training, "Labelling")]
     return SegmenterTask(recipe, training, validation)
 
 

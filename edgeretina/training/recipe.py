@@ -44,7 +44,9 @@ class SegmenterRecipe(CommonRecipe, frozen=True, tag="segmenter"):
     size_px: Side = 576
     patch_px: Annotated[tuple[Side, ...], Meta(min_length=1)] = (256,)
     simulated: Share = 0.0
+    plain: Share = 0.0
     teacher: Path | None = None
+    teacher_share: Share = 0.5
     loss: Literal["dice", "jaccard"] = "dice"
 
     def __post_init__(self) -> None:
@@ -52,6 +54,8 @@ class SegmenterRecipe(CommonRecipe, frozen=True, tag="segmenter"):
             raise ValueError('the only output of m2unet is "vessels"')
         if self.teacher and "coarse" in self.outputs:
             raise ValueError('a teacher relabels the coarse sets, so leave "coarse" out of outputs')
+        if self.simulated + self.plain > 1 or (self.plain and max(self.patch_px) > self.size_px):
+            raise ValueError("simulated and plain add up to at most 1, and a plain patch is at most size_px")
         if "vessels" not in self.outputs:
             raise ValueError('outputs must include "vessels"')
 

@@ -95,7 +95,7 @@ def test_other_pictures_under_the_same_names_are_not_taken_for_a_finished_run(fo
         'task = "locator"',
         'task = "gate"\nsegmenter = "{live}"',
         'task = "segmenter"\noutputs = ["vessels", "artery", "disc"]\nteacher = "{live}"\n'
-        "simulated = 0.5\npatch_px = [96]",
+        "simulated = 0.4\nplain = 0.3\npatch_px = [96]",
     ],
 )
 def test_each_task_lowers_its_loss(folder, tmp_path, text):
