@@ -68,6 +68,10 @@ def export(
     variants = [Variant(to.value, bits.value) for to, bits in dict.fromkeys(chosen)]
     rows = [*(read_data_set(data) if data else ()), *(_as_training_rows(photographs) if photographs else ())]
     _report(export_bundle(checkpoints, out, variants, rows, overwrite, budget), out)
+    if not rows:
+        say(
+            "No data was given, so calibration and the check used different simulated scenes of one bundled photograph."
+        )
 
 
 def _as_training_rows(folder: Path) -> "list[Row]":

@@ -24,8 +24,8 @@ GUIDANCE = {
 CAPTURE = CaptureSettings(
     hold_within=0.008,  # of the diameter: above the locator's jitter, and about the crop's margin
     hysteresis=0.05,  # of each limit: above the change between frames of a still scene
-    search_cells=16,
-    min_match=0.5,
+    search_cells=16,  # of 36, so that a jump of nearly half the field is still followed
+    min_match=0.3,  # on validation rows, two different eyes stay under 0.25, and one eye, moved, is mostly above
     min_shift=0.04,  # diameters: more than the pattern's one cell, which rounding alone can give
     max_speed=1.5,  # diameters a second: at 1/60 s, that smears a vessel over more than its own width
     nominal_rate_hz=30,
@@ -46,7 +46,7 @@ def locator_settings(size_px: int) -> LocatorSettings:
 def gate_settings(size_px: int) -> GateSettings:
     return GateSettings(
         size_px,
-        min_score=0.58,
+        min_score=0.65,  # on validation rows, the highest that costs no more of the frames that kept their Dice
         min_fundus=0.5,
         min_fault=0.5,
         min_disc=0.5,

@@ -181,7 +181,7 @@ class GateTask:
 
     def batch(self, random: np.random.Generator, progress: float) -> Tensors:
         samples = []
-        for kind in random.choice(len(self.pools), self.recipe.batch, p=[0.55, 0.35, 0.1]):
+        for kind in random.choice(len(self.pools), self.recipe.batch, p=[0.55, 0.32, 0.13]):
             case = self.pools[kind].draw(random)
             image, pattern, maps = reorient(random, case.image, case.pattern, case.maps)
             samples.append(self._targets(case, recolour(image, random, 0.35), pattern, maps))
@@ -195,7 +195,14 @@ class GateTask:
         nearest_allowed = outputs["score"].detach().sigmoid().clamp(low, high)
         score = functional.binary_cross_entropy_with_logits(outputs["score"], nearest_allowed)
         named = (high < FAULTS_MATTER_BELOW) * batch["faults"].amax(1, keepdim=True) * batch["fundus"]
-        judged = 0.5 * entropy("fundus") + 0.5 * entropy("lit") + 0.3 * entropy("disc", high) + entropy("faults", named)
+        # Nearly every photograph shows the disc, so always saying so would otherwise cost little.
+        disc_weight = high.clamp(min=0.2) * (1 + 5 * (1 - batch["disc"]))
+        judged = (
+            0.5 * entropy("fundus")
+            + 0.5 * entropy("lit")
+            + 0.3 * entropy("disc", disc_weight)
+            + entropy("faults", named)
+        )
         return 4 * score + judged + 3 * entropy("pattern") + entropy("maps")
 
     def validate(self, network: nn.Module) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Pictures without a fundus. Faces, close-ups of skin and round orange things are left out, to test on."""
+"""Pictures without a fundus. Faces, close-ups of skin and photographs of fruit are left out, to test on."""
 
 from __future__ import annotations
 
@@ -27,7 +27,9 @@ def _photographs() -> list[Pixels]:
 
 
 def other_thing(random: np.random.Generator, size_wh: tuple[int, int], lens: Field) -> Pixels:
-    """A room, a photograph, noise or a blank, at times seen through `lens`."""
+    """A room, a photograph, noise or a blank, at times seen through `lens`; or a disc that only looks like a fundus."""
+    if random.random() < 0.22:
+        return _mottled_disc(random, size_wh, lens)
     kind = random.random()
     if kind < 0.25:
         image = draw_clutter(random, size_wh, Field(lens.x, lens.y, lens.radius / 2))
@@ -44,6 +46,17 @@ def other_thing(random: np.random.Generator, size_wh: tuple[int, int], lens: Fie
         outside = draw_surroundings(random, size_wh, lens) if random.random() < 0.4 else np.zeros_like(image)
         image = cv2.copyTo(image, glass.canvas, outside)
     return image
+
+
+def _mottled_disc(random: np.random.Generator, size_wh: tuple[int, int], lens: Field) -> Pixels:
+    """A fundus's shape, colour and contrast with no vessels, so that texture alone does not pass for them."""
+    grain = cv2.GaussianBlur(random.standard_normal(size_wh[::-1], np.float32), (0, 0), log_uniform(random, 0.6, 4))
+    rows, columns = np.ogrid[: size_wh[1], : size_wh[0]]
+    x, y = (columns - lens.x) / lens.radius, (rows - lens.y) / lens.radius
+    shading = (1 - x**2 - y**2).clip(0) ** random.uniform(0.02, 0.5) * (1 + 0.25 * random.normal() * x)
+    colour = skin_colour(random) * (1, random.uniform(0.4, 1.1), random.random())
+    texture = shading * (1 + log_uniform(random, 0.015, 0.15) * grain / grain.std())
+    return cv2.convertScaleAbs(texture.clip(0)[..., None] * colour)
 
 
 def _part_of_a_photograph(random: np.random.Generator, size_wh: tuple[int, int]) -> Pixels:

@@ -16,7 +16,6 @@ from edgeretina.backends import is_installed, load_graph
 from edgeretina.bundle import Bundle
 from edgeretina.evaluation.metrics import dice
 
-pytest.importorskip("polygraphy", reason="needs the tensorrt extra")
 DOUBLE = Path(__file__).parent / "double"
 HAS_TENSORRT = is_installed("tensorrt")
 on_the_double = pytest.mark.skipif(HAS_TENSORRT, reason="the double would displace the real TensorRT")

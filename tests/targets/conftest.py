@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import edgeretina
 from edgeretina.bundle import WEIGHTS, Bundle
 from edgeretina.evaluation.metrics import dice
 from edgeretina.export.export import VARIANTS, export_bundle
@@ -33,16 +34,16 @@ def photograph(tmp_path_factory, retina):
 
 
 @pytest.fixture
-def agreement_with_native(tmp_path, photograph, analyzer):
-    """Dice between the vessels that another Python finds in the photograph, and those found here."""
+def agreement_with_native(tmp_path, photograph):
+    """Dice between the vessels that another Python finds in the photograph, and those that its backend finds here."""
 
-    def measure(python, *options, env=None):
+    def measure(python, backend="onnxruntime", env=None):
         out = tmp_path / "other"
         command = [*python, "-c", "from edgeretina.cli import main; main()", "run", photograph]
-        subprocess.run([*command, "--out", out, *options], cwd=tmp_path, env=env, check=True)
+        subprocess.run([*command, "--out", out, "--backend", backend], cwd=tmp_path, env=env, check=True)
         mask = out / json.loads((out / "results.jsonl").read_text())["files"]["vessels"]
         found = np.array(Image.open(mask).convert("1"))
-        return dice(found, analyzer.analyze(photograph).vessels, np.ones_like(found))
+        return dice(found, edgeretina.Analyzer(backend=backend).analyze(photograph).vessels, np.ones_like(found))
 
     return measure
 

@@ -15,8 +15,7 @@ def jetpack_6(tmp_path_factory, project):
     home = tmp_path_factory.mktemp("home")
     python, system = shutil.which("python3.10"), home / "system"
     environment = os.environ | {"PYENV_VERSION": "3.10"}
-    if not python or subprocess.run([python, "-V"], env=environment).returncode:
-        pytest.skip("needs python3.10")
+    assert python and not subprocess.run([python, "-V"], env=environment).returncode, "needs python3.10"
     packages = ["numpy<2", "onnxruntime==1.23.*", "polygraphy"]
     subprocess.run([python, "-m", "pip", "install", "-q", "--target", system, *packages], env=environment, check=True)
     shutil.copy(project / "tests/backends/double/tensorrt.py", system)
@@ -34,7 +33,9 @@ def test_set_up_builds_the_engines_and_leaves_numpy_1_alone(jetpack_6):
 def test_python_3_10_with_onnx_runtime_1_23_gives_the_same_masks(jetpack_6, agreement_with_native):
     home, environment = jetpack_6
     python = [home / ".local/share/edgeretina/bin/python"]
-    assert agreement_with_native(python, "--backend", "onnxruntime", env=environment) > 0.99
+    assert agreement_with_native(python, env=environment) > 0.99
+    version = [*python, "-c", "import edgeretina, onnxruntime; print(onnxruntime.__version__)"]
+    assert subprocess.check_output(version, env=environment).startswith(b"1.23.")
 
 
 def test_the_services_command_takes_a_gstreamer_source_through_to_masks(jetpack_6, project, photograph):

@@ -71,5 +71,4 @@ def test_a_cpu_without_vnni_gives_the_same_masks(agreement_with_native, backend)
     """oneDNN can be told to keep to AVX2; ONNX Runtime has to be put on an emulated Haswell."""
     emulator = ["qemu-x86_64-static", "-cpu", "Haswell"] if backend == "onnxruntime" else []
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    least = 0.99 if emulator else 0.9  # between two backends, the crop may move by a pixel
-    assert agreement_with_native([*emulator, sys.executable], "--backend", backend, env=environment) > least
+    assert agreement_with_native([*emulator, sys.executable], backend, env=environment) > 0.99

@@ -129,7 +129,10 @@ onTap("clear", () => {
 });
 
 useCamera();
-await ready;
+await ready.catch((error) => {
+  notify(error); // a top-level await that fails is not an unhandled rejection
+  throw error;
+});
 showWaiting();
 for (const id of ["shutter", "benchmark"]) byId<HTMLButtonElement>(id).disabled = false;
 onVideoFrame();
