@@ -21,7 +21,7 @@ from edgeretina.evaluation.metrics import dice
 from edgeretina.geometry import Box
 from edgeretina.media.resize import resize
 from edgeretina.simulate import Damage, Shot, View, random_close_up, random_scene, render
-from edgeretina.simulate.scene import FAULTS
+from edgeretina.simulate.scene import FAULTS, direction
 from edgeretina.training.augment import recolour, reorient
 from edgeretina.training.distillation import segment
 from edgeretina.training.examples import Example, Pool, Urn
@@ -94,7 +94,10 @@ class GateTask:
         framing = random_close_up(random, self.segmenter_px * random.uniform(0.8, 1.05))
         scene = random_scene(random, framing, random.random() ** 1.4, handheld=random.random() < 0.6)
         blink = random.uniform(0.3, 1.2) * (scene.handheld and random.random() < 0.04)
-        scene = dataclasses.replace(scene, damage=dataclasses.replace(scene.damage, blink=blink))
+        damage = dataclasses.replace(scene.damage, blink=blink)
+        if random.random() < 0.22:  # smear is the hardest fault to learn: vessels that run along it stay sharp
+            damage = Damage(smear_xy=direction(random, random.uniform(0.03, 0.3)), noise=damage.noise)
+        scene = dataclasses.replace(scene, damage=damage)
         clean = render(example.eye, scene.undamaged())
         shot = clean if random.random() < 0.06 else render(example.eye, scene)
         box = self._field_box(clean)
