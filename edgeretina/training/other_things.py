@@ -56,7 +56,7 @@ def _mottled_disc(random: np.random.Generator, size_wh: tuple[int, int], lens: F
     shading = (1 - x**2 - y**2).clip(0) ** random.uniform(0.02, 0.5) * (1 + 0.25 * random.normal() * x)
     colour = skin_colour(random) * (1, random.uniform(0.4, 1.1), random.random())
     texture = shading * (1 + log_uniform(random, 0.015, 0.15) * grain / grain.std())
-    return cv2.convertScaleAbs(texture.clip(0)[..., None] * colour)
+    return np.asarray(cv2.convertScaleAbs(texture.clip(0)[..., None] * colour))
 
 
 def _part_of_a_photograph(random: np.random.Generator, size_wh: tuple[int, int]) -> Pixels:

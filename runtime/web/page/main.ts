@@ -1,6 +1,7 @@
 // Ties the page together: the newest frame goes to the worker, and its answer to the readout and the gallery.
 
 import { transfer, wrap } from "comlink";
+import type { Result } from "../src/index.js";
 import type { Setup } from "./archive.js";
 import { byId, download, notify } from "./dom.js";
 import { clear, keep, saveAll } from "./gallery.js";
@@ -20,7 +21,21 @@ let hasNewFrame = false;
 let isStepping = false;
 let isBenchmarking = false;
 
+/** Asked now, since the worker may answer after the eye has changed or the gallery has opened. */
+function autoCapture(): (best: Result | null) => void {
+  const [takenWith, isWanted] = [setup, isOn("auto") && setup.eye && setup.lens && !gallery.open];
+  return (best) => {
+    if (best && isWanted) keep({ ...takenWith, trigger: "auto", result: best });
+  };
+}
+
+/** A brief good view is kept even if the operator moves on before its burst is over. */
+function endBurst(): void {
+  ready.then(() => worker.endBurst()).then(autoCapture());
+}
+
 function restart(): void {
+  endBurst();
   const chosen = new FormData(form);
   setup = { eye: chosen.get("eye"), lens: chosen.get("lens") } as Setup;
   hideOverlay();
@@ -45,8 +60,7 @@ async function step(): Promise<void> {
     const { verdict, painted, best } = await worker.step(...frame);
     if (takenWith === setup) {
       showVerdict(verdict, isOn("show-masks") ? painted : null, takenMs);
-      const isWanted = isOn("auto") && setup.eye && setup.lens && !gallery.open;
-      if (best && isWanted) keep({ ...setup, trigger: "auto", result: best });
+      autoCapture()(best);
     }
     painted?.close();
   } finally {
@@ -111,7 +125,10 @@ file.onchange = () => {
   file.value = "";
 };
 onTap("dismiss", () => notify(""));
-onTap("open-gallery", () => gallery.showModal());
+onTap("open-gallery", () => {
+  endBurst();
+  gallery.showModal();
+});
 onTap("open-more", () => more.showModal());
 onTap("use-file", () => file.click());
 onTap("use-camera", () => {

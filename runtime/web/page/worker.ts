@@ -25,6 +25,12 @@ function read(picture: ImageBitmap, inverted: boolean): Frame {
   return { data: scratch.getImageData(0, 0, width, height).data, width, height, rotation: inverted ? 180 : 0 };
 }
 
+function endBurst(current: typeof stream): Result | null {
+  const { best } = current.capture;
+  [current.capture.best, current.burstStartS] = [null, undefined];
+  return best;
+}
+
 const api = {
   async load() {
     analyzer = await Analyzer.load(runtime, fetchFrom("model/"));
@@ -36,6 +42,9 @@ const api = {
     stream = { capture: analyzer.capture() };
   },
 
+  /** The best frame of a burst that is cut short, if there is one. */
+  endBurst: () => endBurst(stream),
+
   /** The stream's next frame. `best` is given when a burst ends. */
   async step(picture: ImageBitmap, inverted: boolean, timestampS: number) {
     const current = stream;
@@ -43,9 +52,7 @@ const api = {
     let best: Result | null = null;
     if (current.capture.best) {
       current.burstStartS ??= timestampS;
-      if (timestampS - current.burstStartS >= BURST_S) {
-        [best, current.capture.best, current.burstStartS] = [current.capture.best, null, undefined];
-      }
+      if (timestampS - current.burstStartS >= BURST_S) best = endBurst(current);
     }
     const { quality, field, box, size } = result;
     const painted = paint(result);
