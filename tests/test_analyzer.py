@@ -64,10 +64,11 @@ def test_the_lens_is_found_and_masks_stay_inside_it(analyzer):
     [
         ("blurred", {"damage": Damage(defocus=0.05)}),
         ("blurred", {"damage": Damage(smear_xy=(0.15, 0.15)), "look": 10}),
+        ("blurred", {"damage": Damage(smear_xy=(0.15, 0.15))}),  # the eye moves behind a lens that stays sharp
         ("dark", {"damage": Damage(exposure=0.07, noise=2)}),
         ("overexposed", {"damage": Damage(exposure=5)}),
         ("glare", {"damage": Damage(glare=0.6)}),
-        ("haze", {"damage": Damage(haze=0.96, noise=2)}),
+        ("haze", {"damage": Damage(haze=0.92, noise=2)}),
         ("no_fundus", {"damage": Damage(blink=1)}),
         ("too_small", {"lens": Field(300, 400, 70)}),
         ("off_frame", {"lens": Field(620, 450, 290)}),

@@ -46,7 +46,7 @@ def locator_settings(size_px: int) -> LocatorSettings:
 def gate_settings(size_px: int) -> GateSettings:
     return GateSettings(
         size_px,
-        min_score=0.65,  # on validation rows, the highest that costs no more of the frames that kept their Dice
+        min_score=0.65,  # the middle of the range, 0.6 to 0.7, that sorts simulated validation frames without error
         min_fundus=0.5,
         min_fault=0.5,
         min_disc=0.5,

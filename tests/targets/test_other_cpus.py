@@ -10,12 +10,17 @@ import pytest
 from PIL import Image
 
 from edgeretina.evaluation.metrics import dice
+from edgeretina.media.resize import resize
 
 # ONNX Runtime crashes on import unless this file describes an Arm processor.
 CPUINFO = (
     "processor\t: {}\nFeatures\t: fp asimd fphp asimdhp asimdrdm asimddp\nCPU implementer\t: 0x41\n"
     "CPU architecture: 8\nCPU variant\t: 0x4\nCPU part\t: 0xd0b\nCPU revision\t: 1\n\n"
 )
+SEGMENT_CROP = """
+import edgeretina, numpy
+numpy.save("vessels.npy", edgeretina.Analyzer(backend="onnxruntime")._segmenter(numpy.load("crop.npy"))["vessels"])
+"""
 SHORT_DEMO = "import edgeretina.batch.sample as s, edgeretina.cli as c; s.FRAME_COUNT = 4; c.main()"
 
 
@@ -48,8 +53,19 @@ def arm_python(tmp_path_factory, wheel):
     return ["qemu-aarch64-static", "-cpu", "cortex-a76", "-L", root, root / "usr/bin/python3.11", "-I"]
 
 
+def test_the_segmenter_on_aarch64_gives_x86s_mask_for_the_same_pixels(arm_python, analyzer, retina, tmp_path):
+    segmenter = analyzer.bundle.manifest.segmenter
+    np.save(tmp_path / "crop.npy", resize(retina, (segmenter.size_px, segmenter.size_px)))
+    masks = []
+    for python in (arm_python, [sys.executable]):
+        subprocess.run([*python, "-c", SEGMENT_CROP], cwd=tmp_path, check=True)
+        masks.append(np.load(tmp_path / "vessels.npy") >= segmenter.thresholds["vessels"])
+    assert dice(*masks, np.ones_like(masks[0])) > 0.99
+
+
 def test_the_wheel_on_aarch64_gives_x86s_masks(arm_python, agreement_with_native):
-    assert agreement_with_native(arm_python) > 0.99
+    """OpenCV's resize rounds differently on Arm, so here the graphs do not get quite the same pixels."""
+    assert agreement_with_native(arm_python) > 0.98
 
 
 def test_the_wheel_on_aarch64_runs_the_demo_with_x86s_masks(arm_python, tmp_path):
