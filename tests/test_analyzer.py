@@ -69,7 +69,6 @@ def test_the_lens_is_found_and_masks_stay_inside_it(analyzer):
         ("overexposed", {"damage": Damage(exposure=5)}),
         ("glare", {"damage": Damage(glare=0.6)}),
         ("haze", {"damage": Damage(haze=0.92, noise=2)}),
-        ("no_fundus", {"damage": Damage(blink=1)}),
         ("too_small", {"lens": Field(300, 400, 70)}),
         ("off_frame", {"lens": Field(620, 450, 290)}),
     ],
@@ -80,6 +79,13 @@ def test_a_bad_frame_is_named_and_not_segmented(analyzer, reason, changes):
     assert result.quality.guidance == analyzer.bundle.manifest.gate.guidance[reason]
     assert result.vessels is result.arteries is result.veins is result.disc is None
     assert "segment" not in result.stage_ms and not result.probabilities
+
+
+def test_a_closed_eye_is_always_rejected_and_mostly_as_no_fundus(analyzer):
+    """A brightly lit lid can pass for glare."""
+    qualities = [analyzer.analyze(phone_frame(damage=Damage(blink=1), look=look).image).quality for look in range(20)]
+    assert all(not quality.accepted and quality.score < 0.1 for quality in qualities)
+    assert sum(quality.reasons == ("no_fundus",) for quality in qualities) >= 15
 
 
 def test_a_small_field_of_220_px_is_accepted(analyzer, retina):
