@@ -27,6 +27,12 @@ class Box(NamedTuple):
         return cls(0, 0, *size_wh)
 
     @classmethod
+    def around(cls, mask: Pixels) -> Box:
+        """The smallest box that holds every non-zero pixel of a bool or uint8 plane."""
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return cls(left, top, left + width, top + height)
+
+    @classmethod
     def covering(cls, left: float, top: float, right: float, bottom: float, size_wh: tuple[int, int]) -> Box:
         """The pixels of a frame of `size_wh` that these edges touch; never empty."""
         width, height = size_wh

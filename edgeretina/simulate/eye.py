@@ -24,8 +24,8 @@ class Eye:
     @classmethod
     def cut_out(cls, image: Pixels, labels: Pixels, inside: Mask, max_side: int) -> Eye:
         """Crop to the field, and shrink to at most `max_side`."""
-        left, top, width, height = cv2.boundingRect(inside.view(np.uint8))
-        box, scale = Box(left, top, left + width, top + height), min(1, max_side / max(width, height))
+        box = Box.around(inside)
+        (width, height), scale = box.size_wh, min(1, max_side / max(box.size_wh))
         size_wh = round(width * scale), round(height * scale)
         image, labels, lit = (
             cv2.resize(planes[box.slices], size_wh, interpolation=cv2.INTER_AREA)

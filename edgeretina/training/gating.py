@@ -71,9 +71,9 @@ class GateTask:
         """The examples carry the segmenter's labels."""
         self.recipe, self.segmenter, self.segmenter_px, self.grades = recipe, segmenter, segmenter_px, grades
         self.validation = validation
-        if not self._sound(training):
+        if not (trusted := self._sound(training)):
             raise InputError("the gate needs table-top photographs to simulate from, ungraded or graded good.")
-        sound = Urn(self._sound(training))
+        sound = Urn(trusted)
         everything = Urn(training)
         self.pools = [
             Pool(lambda random: self._simulated(sound.draw(random), random), uses=18, capacity=6000),
@@ -137,11 +137,9 @@ class GateTask:
 
     @staticmethod
     def _field_box(shot: Shot) -> Box:
-        left, top, width, height = cv2.boundingRect(shot.aperture)
-        margin = 0.01 * max(width, height)
-        return Box.covering(
-            left - margin, top - margin, left + width + margin, top + height + margin, shot.scene.size_wh
-        )
+        left, top, right, bottom = box = Box.around(shot.aperture)
+        margin = 0.01 * max(box.size_wh)
+        return Box.covering(left - margin, top - margin, right + margin, bottom + margin, shot.scene.size_wh)
 
     def _case(
         self, shot: Shot, random: np.random.Generator, bounds: tuple[float, float], faults: tuple[str, ...]

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from edgeretina.arrays import Floats, Pixels
+from edgeretina.geometry import Box
 from edgeretina.media.resize import pad_to_square, resize
 from edgeretina.simulate import random_framing, random_scene, render
 from edgeretina.simulate.eye import enclosing_field
@@ -51,8 +51,8 @@ class LocatorTask:
         handheld = not example.use.handheld and random.random() < 0.55
         scene = random_scene(random, (size_wh, lens), 0.85 * random.random() ** 2, handheld)
         shot = render(example.eye, scene if handheld or random.random() < 0.5 else scene.undamaged())
-        left, top, box_width, box_height = cv2.boundingRect(shot.aperture)
-        off_centre = np.hypot(left + box_width / 2 - lens.x, top + box_height / 2 - lens.y) / lens.radius
+        left, top, right, bottom = Box.around(shot.aperture)
+        off_centre = np.hypot((left + right) / 2 - lens.x, (top + bottom) / 2 - lens.y) / lens.radius
         # With no edge in sight, nobody can tell where the centre is.
         return Sighting(resize(shot.image, thumbnail_wh), shot.aperture, off_centre * (shot.aperture.mean() < 250))
 
@@ -62,9 +62,8 @@ class LocatorTask:
         inside = aperture > 127
         found, box, circle = inside.any(), np.zeros(4), np.full(3, side)
         if found:
-            left, top, width, height = cv2.boundingRect(inside.view(np.uint8))
             field = enclosing_field(inside)
-            box, circle = np.array([left, top, left + width, top + height]), np.array([field.x, field.y, field.radius])
+            box, circle = np.array(Box.around(inside)), np.array([field.x, field.y, field.radius])
         return {
             "image": pad_to_square(image, self.recipe.size_px),
             "inside": resize(aperture, (self.recipe.size_px // 8,) * 2).reshape(-1, 1) / 255,
