@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +22,17 @@ MISHAPS = {"saccade": 0.1, "blink": 0.3, "hunt": 0.6}  # and how many seconds ea
 
 def handheld_scenes(start: Scene, frame_count: int, seed: int = 0, mishap_every_s: float = 1.0) -> Iterator[Scene]:
     """`start`, in a hand that shakes. The mishaps take turns, with steady stretches in between."""
+    return scenes_at(start, (number / FRAME_RATE for number in range(frame_count)), seed, mishap_every_s)
+
+
+def scenes_at(
+    start: Scene, times_s: Iterable[float], seed: int = 0, mishap_every_s: float = np.inf, shakiness: float = 1.0
+) -> Iterator[Scene]:
+    """As `handheld_scenes`, at any frame rate, steady or not. A `shakiness` of 0 is a tripod and a fixed gaze."""
     random = np.random.default_rng(seed)
-    hand, drift = _tremor(random, 0.025), _tremor(random, 0.02)
+    hand, drift = _tremor(random, 0.025 * shakiness), _tremor(random, 0.02 * shakiness)
     jump, previous = np.array(direction(random, 0.25)), np.zeros(2)
-    for number in range(frame_count):
-        time_s = number / FRAME_RATE
+    for number, time_s in enumerate(times_s):
         turn, into_s = divmod(time_s, mishap_every_s)
         mishap, lasts_s = list(MISHAPS.items())[int(turn) % len(MISHAPS)]
         phase = max(1 - (mishap_every_s - into_s) / lasts_s, 0)

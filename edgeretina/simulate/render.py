@@ -32,6 +32,11 @@ class Shot:
     _light_before_damage: light.Light
     _light: light.Light
 
+    @property
+    def eye_to_frame(self) -> Floats:
+        """The true motion: the 2×3 matrix, as OpenCV takes it, from the photograph's pixels to the frame's."""
+        return _eye_to_lens(self._eye, self.scene, self.scene.lens)
+
     @cached_property
     def lit(self) -> Pixels:
         """Where the retina can be seen."""
@@ -40,7 +45,7 @@ class Shot:
     @cached_property
     def labels(self) -> Pixels:
         """The eye's labels wherever the lens would show them without damage, so that damage costs Dice."""
-        moved = _warp(self._eye.labels, _eye_to_lens(self._eye, self.scene, self.scene.lens), self.scene.size_wh)
+        moved = _warp(self._eye.labels, self.eye_to_frame, self.scene.size_wh)
         return cv2.copyTo(moved, (self._within_aperture(self._light_before_damage.lit) > 80).view(np.uint8))
 
     def _within_aperture(self, grid: Floats) -> Pixels:
