@@ -4,6 +4,7 @@ from edgeretina.analyzer import Analyzer
 from edgeretina.capture import Capture
 from edgeretina.errors import BackendError, EdgeRetinaError, InputError, ModelError, OutputError, SourceError
 from edgeretina.geometry import Field, Transform
+from edgeretina.measuring import Measurements, mask_levels, measure, measure_result
 from edgeretina.media.frame import Frame
 from edgeretina.result import Quality, Result
 
@@ -15,10 +16,14 @@ __all__ = [
     "Field",
     "Frame",
     "InputError",
+    "Measurements",
     "ModelError",
     "OutputError",
     "Quality",
     "Result",
     "SourceError",
     "Transform",
+    "mask_levels",
+    "measure",
+    "measure_result",
 ]

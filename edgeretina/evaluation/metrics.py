@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeretina.arrays import Floats, Mask, Pixels
-from edgeretina.evaluation.skeleton import skeleton
+from edgeretina.measuring.skeleton import skeleton
 
 BOOTSTRAP_DRAWS = 2000
 

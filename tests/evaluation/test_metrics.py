@@ -6,7 +6,7 @@ import skimage.morphology
 from sklearn import metrics as reference
 
 from edgeretina.evaluation.metrics import Curves, bootstrap_interval, centreline_dice, count_levels, mask_figures
-from edgeretina.evaluation.skeleton import skeleton
+from edgeretina.measuring.skeleton import skeleton
 
 
 def blobs(seed):
