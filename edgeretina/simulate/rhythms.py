@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from edgeretina.arrays import Floats, Mask
-from edgeretina.evaluation.skeleton import skeleton
 from edgeretina.geometry import Field
+from edgeretina.measuring.skeleton import skeleton
 from edgeretina.simulate.eye import LABELS, Eye
 from edgeretina.simulate.render import Shot, render
 from edgeretina.simulate.scene import Scene
