@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 
 from edgeretina.arrays import Pixels
+from edgeretina.geometry import Field
 from edgeretina.media.resize import resize
 from edgeretina.simulate.eye import Eye
+from edgeretina.simulate.reflections import draw_reflections
 
 LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
 GREYSCALE = 0.025  # the share of pictures, for red-free and monochrome cameras
+VERY_RED = 0.06  # the share with red clipped and little blue, as from a camera with no white balance
 
 
 def random_patch(
@@ -49,6 +52,8 @@ def recolour(image: Pixels, random: np.random.Generator, strength: float = 1.0) 
     """Another sensor's gain, gamma, white balance and saturation."""
     gamma = np.exp(strength * (random.normal(0, 0.18) + random.normal(0, 0.06, 3)))
     gain = np.exp(strength * (random.normal(-0.06, 0.2) + random.normal(0, 0.1, 3)))
+    if random.random() < VERY_RED * strength**2:
+        gain = gain * np.array([0.9, 0.2, 0]) + random.uniform(0, [0.9, 0.5, 0.5])
     lift = strength * max(random.normal(0, 0.04), 0)
     curves = (255 * (LEVELS**gamma * gain + lift) + 0.5).clip(0, 255).astype(np.uint8)
     saturation = np.exp(strength * random.normal(-0.05, 0.17)) * (random.random() > GREYSCALE)
@@ -66,6 +71,16 @@ def retouch(image: Pixels, random: np.random.Generator) -> Pixels:
         amount = random.uniform(0, 0.045)
         image = cv2.addWeighted(image, 1, noise, amount, -127.5 * amount)
     return image
+
+
+def add_reflections(image: Pixels, size_px: int, random: np.random.Generator) -> Pixels:
+    """The lens's reflections alone, which cover too little of a simulated frame to be learned from those."""
+    side = len(image)
+    lens = Field(*random.uniform(0.2 * side, 0.8 * side, 2), size_px * random.uniform(0.35, 0.9))
+    reflections = draw_reflections(random, (side, side), lens)
+    if random.random() < 0.4:  # out of focus
+        reflections = cv2.blur(reflections, (int(random.integers(3, size_px // 30 + 4)),) * 2)
+    return cv2.addWeighted(image, 1, reflections, random.uniform(0.6, 2), 0)
 
 
 def reorient(random: np.random.Generator, *planes: Pixels) -> list[Pixels]:

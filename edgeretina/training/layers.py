@@ -7,11 +7,36 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
+def fold(weight: Tensor, norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
+    """The weight and bias of the one convolution that does the same as `weight`, then `norm` with its statistics."""
+    assert norm.running_var is not None and norm.running_mean is not None
+    scale = norm.weight / (norm.running_var + norm.eps).sqrt()
+    return weight * scale[:, None, None, None], norm.bias - scale * norm.running_mean
+
+
+def freeze_norms(network: nn.Module) -> None:
+    """A few patches from different cameras give noisy statistics; frozen ones are those that the export will use."""
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.eval()
+
+
+class NormalisedConv(nn.Sequential):
+    def forward(self, features: Tensor) -> Tensor:
+        plain, norm, *activation = self
+        assert isinstance(plain, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
+        if self.training and not norm.training:  # frozen statistics: folding them in saves a pass over the features
+            features = plain._conv_forward(features, *fold(plain.weight, norm))
+        else:
+            features = norm(plain(features))
+        return features.relu_() if activation else features
+
+
 def conv(
     inputs: int, outputs: int, size: int = 3, stride: int = 1, groups: int = 1, relu: bool = True
 ) -> nn.Sequential:
     layers = [nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False), nn.BatchNorm2d(outputs)]
-    return nn.Sequential(*layers, *([nn.ReLU(inplace=True)] if relu else []))
+    return NormalisedConv(*layers, *([nn.ReLU()] if relu else []))
 
 
 class Stem(nn.Module):
@@ -41,10 +66,7 @@ class Stem(nn.Module):
 
     @torch.no_grad()
     def fused(self) -> tuple[Tensor, Tensor]:
-        """The weight and bias of the one ordinary convolution that does the same, for export."""
-        assert self.norm.running_var is not None and self.norm.running_mean is not None
-        scale = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()
-        return self.filters() * scale[:, None, None, None], self.norm.bias - scale * self.norm.running_mean
+        return fold(self.filters(), self.norm)
 
 
 class InvertedResidual(nn.Module):

@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from edgeretina.errors import ModelError
 from edgeretina.training.checkpoint import Checkpoint, Record, save_checkpoint
+from edgeretina.training.layers import freeze_norms
 from edgeretina.training.optimiser import Optimiser
 from edgeretina.training.task import Task, Tensors, forward
 
@@ -48,6 +49,8 @@ def fit(task: Task, checkpoint: Checkpoint, path: Path, device: str, on_step: Ca
     saved_at = time.monotonic()
     while (progress := record.progress) < 1:
         started = time.monotonic()
+        if progress >= 1 - record.recipe.frozen_norms:
+            freeze_norms(network)
         batch = {name: tensor.to(device) for name, tensor in next(feed).items()}
         loss = task.loss(forward(network, batch["image"]), batch)
         if not loss.isfinite():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 import torch
 from torch import nn
 
@@ -14,12 +16,28 @@ from edgeretina.training.segmenters import LightUNet, Teacher
 
 def build_network(recipe: Recipe) -> nn.Module:
     network: nn.Module
-    if isinstance(recipe, SegmenterRecipe):
-        by_name = {"light": LightUNet, "teacher": Teacher}
-        network = M2UNet() if recipe.network == "m2unet" else by_name[recipe.network](recipe.outputs)
-    else:
+    if not isinstance(recipe, SegmenterRecipe):
         network = Locator() if isinstance(recipe, LocatorRecipe) else Gate()
+    elif recipe.network == "light":
+        network = LightUNet(recipe.outputs, recipe.widths)
+    else:
+        network = M2UNet() if recipe.network == "m2unet" else Teacher(recipe.outputs)
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def inherit(network: nn.Module, source: nn.Module) -> bool:
+    """Give `network` the function of `source`, which may be narrower. False if `source` is another network.
+
+    The inherited channels go last, where the stem keeps its colour filters, and start out deaf to the new ones.
+    """
+    own, given = network.state_dict(), source.state_dict()
+    if not all(name in given and all(map(operator.le, given[name].shape, own[name].shape)) for name in own):
+        return False
+    for name, tensor in own.items():
+        last = tuple(slice(-length, None) for length in given[name].shape)
+        tensor[last[:1]] = 0
+        tensor[last] = given[name]
+    return True
 
 
 def load_pretrained_encoder(network: nn.Module) -> None:

@@ -14,6 +14,7 @@ Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Count = Annotated[int, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=32)]  # the networks halve their input five times
+Width = Annotated[int, Meta(ge=16, le=512, multiple_of=16)]  # INT8 kernels work on sixteen filters at a time
 Output = Literal["vessels", "artery", "disc", "coarse"]
 
 
@@ -30,6 +31,7 @@ class CommonRecipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     seed: Annotated[int, Meta(ge=0)] = 0
     batch: Count = 4
     learning_rate: Positive = 6e-3
+    frozen_norms: Share = 0.0
     validation: Annotated[float, Meta(ge=0, lt=1)] = 0.15
     start_from: Path | None = None
     sets: dict[str, SetUse] = {}
@@ -41,6 +43,7 @@ class CommonRecipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 class SegmenterRecipe(CommonRecipe, frozen=True, tag="segmenter"):
     network: Literal["light", "teacher", "m2unet"] = "light"
     outputs: Annotated[tuple[Output, ...], Meta(min_length=1)] = ("vessels",)
+    widths: tuple[Width, Width, Width, Width] = (32, 48, 64, 96)
     size_px: Side = 576
     patch_px: Annotated[tuple[Side, ...], Meta(min_length=1)] = (256,)
     simulated: Share = 0.0

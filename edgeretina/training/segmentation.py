@@ -15,7 +15,7 @@ from edgeretina.arrays import Pixels
 from edgeretina.evaluation.metrics import dice
 from edgeretina.media.resize import resize
 from edgeretina.simulate import Eye, random_close_up, random_scene, render
-from edgeretina.training.augment import plain_patch, random_patch, recolour, retouch
+from edgeretina.training.augment import add_reflections, plain_patch, random_patch, recolour, retouch
 from edgeretina.training.distillation import segment
 from edgeretina.training.examples import Example, Pool, Urn
 from edgeretina.training.losses import segmentation_loss
@@ -50,7 +50,10 @@ class SegmenterTask:
         # A disc fills a fiftieth of the field; patches placed at random would seldom show one.
         on_disc = random.random() < (0.1 if example.row.vessels else 0.7 if example.row.disc else 0.3)
         image, labels = random_patch(example.eye, self.recipe.size_px, side, on_disc, random)
-        return example, retouch(recolour(image, random), random), labels
+        image = recolour(image, random)
+        if kind >= self.recipe.simulated and random.random() < 2 * self.recipe.simulated:
+            image = add_reflections(image, self.recipe.size_px, random)
+        return example, retouch(image, random), labels
 
     def _simulate(self, random: np.random.Generator) -> Example:
         example = self.urn.draw(random)

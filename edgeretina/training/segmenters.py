@@ -31,19 +31,22 @@ class LightUNet(nn.Module):
     Inverted residuals move wide tensors, so they are kept to 1/16 and below; above that, plain 3×3 convs are faster.
     """
 
-    def __init__(self, outputs: Sequence[str]) -> None:
+    COLOUR_FILTERS = 6  # of the stem; the others ignore brightness
+
+    def __init__(self, outputs: Sequence[str], widths: tuple[int, int, int, int]) -> None:
         super().__init__()
-        self.stem = Stem(32, zero_sum=26)
-        self.down4 = conv(32, 32)
-        self.down8 = nn.Sequential(conv(32, 48, stride=2), conv(48, 48))
-        self.down16 = nn.Sequential(conv(48, 64, stride=2), *(InvertedResidual(64, 64, 3) for _ in range(2)))
+        at4, at8, at16, at32 = widths
+        self.stem = Stem(at4, zero_sum=at4 - self.COLOUR_FILTERS)
+        self.down4 = conv(at4, at4)
+        self.down8 = nn.Sequential(conv(at4, at8, stride=2), conv(at8, at8))
+        self.down16 = nn.Sequential(conv(at8, at16, stride=2), *(InvertedResidual(at16, at16, 3) for _ in range(2)))
         self.down32 = nn.Sequential(
-            InvertedResidual(64, 96, 3, stride=2), *(InvertedResidual(96, 96, 3) for _ in range(4))
+            InvertedResidual(at16, at32, 3, stride=2), *(InvertedResidual(at32, at32, 3) for _ in range(4))
         )
-        self.up16 = Merge(96, 64, InvertedResidual(64, 64, 3))
-        self.up8 = Merge(64, 48, conv(48, 48))
-        self.up4 = Merge(48, 32, conv(32, 32))
-        self.heads = SubpixelHeads(32, outputs, stride=4)
+        self.up16 = Merge(at32, at16, InvertedResidual(at16, at16, 3))
+        self.up8 = Merge(at16, at8, conv(at8, at8))
+        self.up4 = Merge(at8, at4, conv(at4, at4))
+        self.heads = SubpixelHeads(at4, outputs, stride=4)
 
     def features(self, pixels: Tensor) -> Tensor:
         at4 = self.down4(self.stem(pixels))

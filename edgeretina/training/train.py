@@ -15,7 +15,7 @@ from edgeretina.evaluation.index import Row
 from edgeretina.media.files import exclusive_use, writing
 from edgeretina.training.checkpoint import Checkpoint, Record, load_checkpoint, portable, save_checkpoint
 from edgeretina.training.loop import fit
-from edgeretina.training.networks import build_network, load_pretrained_encoder
+from edgeretina.training.networks import build_network, inherit, load_pretrained_encoder
 from edgeretina.training.prepare import Track, choose_rows, prepare_task
 from edgeretina.training.recipe import Recipe
 
@@ -88,9 +88,6 @@ def _start(record: Record) -> Checkpoint:
     network, source = build_network(record.recipe), record.recipe.start_from
     if source is None:
         load_pretrained_encoder(network)
-    else:
-        weights = load_checkpoint(source).network.state_dict()
-        if not weights.keys() >= network.state_dict().keys():
-            raise InputError(f"{source} holds another network, or fewer outputs, than the recipe asks for.")
-        network.load_state_dict(weights, strict=False)
+    elif not inherit(network, load_checkpoint(source).network):
+        raise InputError(f"{source} holds another network, a wider one, or fewer outputs, than the recipe asks for.")
     return Checkpoint(record, network)
