@@ -66,7 +66,7 @@ def export(
     given: dict[Role, Path | None] = {"segmenter": find_checkpoint(model), "locator": locator, "gate": gate}
     checkpoints = {role: path for role, path in given.items() if path}
     variants = [Variant(to.value, bits.value) for to, bits in dict.fromkeys(chosen)]
-    rows = [*(read_data_set(data) if data else ()), *(_as_training_rows(photographs) if photographs else ())]
+    rows = [*(read_data_set(data) if data else ()), *(photographs_as_rows(photographs) if photographs else ())]
     _report(export_bundle(checkpoints, out, variants, rows, overwrite, budget), out)
     if not rows:
         say(
@@ -74,13 +74,13 @@ def export(
         )
 
 
-def _as_training_rows(folder: Path) -> "list[Row]":
+def photographs_as_rows(folder: Path) -> "list[Row]":
     from edgeretina.batch.inputs import find_inputs
     from edgeretina.evaluation.index import Row
 
     found = [each for each in find_inputs([str(folder)]) if not each.is_stream and not each.error]
     if not found:
-        raise InputError(f"{folder} holds no photograph to calibrate on. Name a folder that does.")
+        raise InputError(f"{folder} holds no photograph. Name a folder that does.")
     return [Row(folder.name, "train", each.name, Path(each.source)) for each in found]
 
 

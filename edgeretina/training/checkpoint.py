@@ -31,6 +31,7 @@ class Record(msgspec.Struct, kw_only=True):
     step: int = 0
     seconds: float = 0.0
     validation: dict[str, float] = {}
+    starting_validation: dict[str, float] = {}  # of the weights that a fine-tuning run started from
 
     @property
     def progress(self) -> float:

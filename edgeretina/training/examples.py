@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Generic, TypeVar
 
 import numpy as np
 
+from edgeretina.analyzer import Analyzer
+from edgeretina.arrays import Mask, Pixels
 from edgeretina.evaluation.index import Row, read_artery_vein, read_image, read_mask
 from edgeretina.simulate.eye import Eye, find_lit_region
 from edgeretina.training.recipe import CommonRecipe, SetUse
@@ -45,6 +48,19 @@ def outputs_taught(row: Row, use: SetUse) -> frozenset[str]:
     return frozenset(name for name, path in files.items() if path)
 
 
+@cache
+def _analyzer() -> Analyzer:
+    return Analyzer(backend="onnxruntime", threads=1, gate=False)
+
+
+def locate_field(image: Pixels) -> Mask:
+    """What the analyzer would segment: a phone's picture has a room around the lens, not a black border."""
+    result, inside = _analyzer().analyze(image), np.zeros(image.shape[:2], bool)
+    box = result.transform.box
+    inside[box.slices] = result.field.fill(box) if result.field else True
+    return inside
+
+
 def load_example(row: Row, recipe: CommonRecipe, max_side: int) -> Example:
     image = read_image(row.image)
     labels = np.zeros((*image.shape[:2], 4), np.uint8)
@@ -55,7 +71,10 @@ def load_example(row: Row, recipe: CommonRecipe, max_side: int) -> Example:
         labels[..., 1], labels[..., 2] = artery & ~vein, vein & ~artery
     if row.disc:
         labels[..., 3] = read_mask(row.disc)
-    inside = read_mask(row.field) if row.field else find_lit_region(image)
+    if row.field:
+        inside = read_mask(row.field)
+    else:
+        inside = locate_field(image) if recipe.find_field == "locator" else find_lit_region(image)
     use = recipe.use_of(row.set)
     return Example(row, use, Eye.cut_out(image, labels * 255, inside, max_side), outputs_taught(row, use))
 

@@ -31,9 +31,7 @@ class Optimiser:
             "adamw": torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY / 5),
         }
 
-    def step(self, loss: Tensor, progress: float) -> None:
-        self._network.zero_grad()
-        loss.backward()
+    def step(self, progress: float) -> None:
         nn.utils.clip_grad_norm_(self._network.parameters(), 2.0)
         for kernel, matrix in zip(self._kernels, self._matrices, strict=True):
             matrix.grad = None if kernel.grad is None else as_matrix(kernel.grad)

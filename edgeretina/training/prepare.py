@@ -19,6 +19,7 @@ from edgeretina.media.files import write_atomically
 from edgeretina.training.checkpoint import Checkpoint, load_checkpoint
 from edgeretina.training.distillation import TAUGHT, distil, model_labels
 from edgeretina.training.examples import Example, load_example, outputs_taught, split_by_subject
+from edgeretina.training.gate_cases import Cases
 from edgeretina.training.gating import GateTask
 from edgeretina.training.grades import read_grades
 from edgeretina.training.locating import LocatorTask
@@ -75,7 +76,8 @@ def prepare_task(
             ]
             for part in load(segmenter.size_px * 9 // 8)
         )
-        return GateTask(recipe, training, validation, segmenter.checkpoint.network, segmenter.size_px, grades)
+        cases = Cases(recipe.size_px, segmenter.checkpoint.network, segmenter.size_px, grades)
+        return GateTask(recipe, training, validation, cases)
     teacher = Labeller(recipe.teacher, out, device) if recipe.teacher else None
     training, validation = load(recipe.size_px * 3 // 2)
     if teacher:

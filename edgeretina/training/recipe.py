@@ -34,6 +34,7 @@ class CommonRecipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     frozen_norms: Share = 0.0
     validation: Annotated[float, Meta(ge=0, lt=1)] = 0.15
     start_from: Path | None = None
+    find_field: Literal["border", "locator"] = "border"
     sets: dict[str, SetUse] = {}
 
     def use_of(self, set_name: str) -> SetUse:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from msgspec.structs import asdict
@@ -18,6 +20,7 @@ from edgeretina.training.loop import fit
 from edgeretina.training.networks import build_network, inherit, load_pretrained_encoder
 from edgeretina.training.prepare import Track, choose_rows, prepare_task
 from edgeretina.training.recipe import Recipe
+from edgeretina.training.team import Team, join_team
 
 RESUME_FILE, WEIGHTS_FILE = "checkpoint.safetensors", "weights.safetensors"
 
@@ -38,18 +41,39 @@ def train(
     training, validation = choose_rows(recipe)
     images = dict(Counter(row.set for row in training))
     record = Record(recipe=recipe, images=images, inputs_sha256=_digest(recipe, training + validation))
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-    with exclusive_use(out):
-        checkpoint = _resume(out, record, overwrite) or _start(record)
+    with join_team(device) as team, ExitStack() as stack:
+        if team.leads:
+            with writing(out):
+                out.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(exclusive_use(out))
+            checkpoint = _resume(out, record, overwrite) or _start(record)
+        else:  # so the machines need no shared disk
+            out, checkpoint = Path(stack.enter_context(TemporaryDirectory())), Checkpoint(record, build_network(recipe))
+        if team.size > 1:
+            checkpoint = _leaders(checkpoint, team)
         if checkpoint.record.progress < 1:
             task = prepare_task(recipe, training, validation, out, device, track)
             # Only now that the run can start does an earlier one give way.
             save_checkpoint(out / RESUME_FILE, checkpoint)
             (out / WEIGHTS_FILE).unlink(missing_ok=True)
-            fit(task, checkpoint, out / RESUME_FILE, device, on_step)
+            fit(task, checkpoint, out / RESUME_FILE, team, on_step)
         save_checkpoint(out / WEIGHTS_FILE, Checkpoint(checkpoint.record, checkpoint.network))
     return checkpoint.record
+
+
+def _leaders(own: Checkpoint, team: Team) -> Checkpoint:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, RESUME_FILE)
+        save_checkpoint(path, own)
+        path.write_bytes(team.leaders(path.read_bytes()))
+        shared = load_checkpoint(path)
+    if not _same_run(shared.record, own.record):
+        raise InputError(f"process {team.rank} has another recipe or other data than the first. Copy them there.")
+    return shared
+
+
+def _same_run(first: Record, second: Record) -> bool:
+    return (portable(first.recipe), first.inputs_sha256) == (portable(second.recipe), second.inputs_sha256)
 
 
 def _digest(recipe: Recipe, rows: list[Row]) -> str:
@@ -76,7 +100,7 @@ def _resume(out: Path, wanted: Record, overwrite: bool) -> Checkpoint | None:
     if checkpoint is None or checkpoint.record.step == 0:
         return None
     found = checkpoint.record
-    if (portable(found.recipe), found.inputs_sha256) == (portable(wanted.recipe), wanted.inputs_sha256):
+    if _same_run(found, wanted):
         return None if overwrite and found.progress >= 1 else checkpoint
     if overwrite:
         return None

@@ -14,6 +14,8 @@ import edgeretina
 from edgeretina.bundle import SHIPPED, WEIGHTS
 from edgeretina.errors import OutputError
 from edgeretina.training.checkpoint import load_checkpoint
+from edgeretina.training.layers import freeze_norms
+from edgeretina.training.networks import build_network, inherit
 from edgeretina.training.prepare import choose_rows
 from edgeretina.training.recipe import read_recipe
 from edgeretina.training.train import train
@@ -123,6 +125,34 @@ def test_a_bad_recipe_is_named_before_training(folder, tmp_path, extra, message)
     with pytest.raises(edgeretina.InputError, match=message):
         train(read_recipe(write(folder, TINY + extra)), tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_two_processes_under_torchrun_train_one_network(folder, tmp_path):
+    path = write(folder, TINY + "steps = 40\nfrozen_norms = 0.5")
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+    launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "edgeretina"]
+    ended = subprocess.run([*launch, "train", path, "--out", tmp_path / "team"], capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    assert ended.stdout.count("40 steps") == 1
+    alone, team = train(read_recipe(path), tmp_path / "alone"), load_checkpoint(tmp_path / "team/weights.safetensors")
+    assert not same_weights(tmp_path / "team", tmp_path / "alone")  # the second process's batches count
+    assert team.record.validation["own vessels"] > 0.9 * alone.validation["own vessels"] > 0
+
+
+def test_a_wider_network_starts_with_the_function_of_the_narrow_one(retina):
+    narrow = load_checkpoint(WEIGHTS / "live.safetensors")
+    wide = build_network(replace(narrow.record.recipe, widths=(48, 64, 64, 112))).eval()
+    assert inherit(wide, narrow.network) and not inherit(narrow.network, wide)
+    pixels = torch.tensor(retina[None, 300:428, 300:428]).permute(0, 3, 1, 2).float()
+    torch.testing.assert_close(wide(pixels), narrow.network(pixels), atol=1e-3, rtol=1e-3)
+
+
+def test_frozen_normalisation_trains_the_network_that_is_exported(retina):
+    network = load_checkpoint(WEIGHTS / "live.safetensors").network
+    pixels = torch.tensor(retina[None, 300:428, 300:428]).permute(0, 3, 1, 2).float()
+    exported = network(pixels)
+    freeze_norms(network.train())
+    torch.testing.assert_close(network(pixels), exported, atol=1e-3, rtol=1e-3)
 
 
 def test_the_shipped_recipes_made_the_shipped_weights():
