@@ -79,6 +79,11 @@ class Reference(Struct, frozen=True):
     maps: dict[str, StoredFile] = {}  # the segmenter's: 255 where it is sure, 0 where it is sure not, 128 between
     tolerances: dict[Role, Share] = {}
 
+    def __post_init__(self) -> None:
+        for role in self.tolerances:
+            if not (self.maps if role == "segmenter" else self.values.get(role)):
+                raise ValueError(f"a tolerance for the {role}, but no expected output")
+
 
 class Parity(Struct, frozen=True):
     """How one variant compared with the float model when it was exported."""
@@ -108,6 +113,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if missing := [role for role in ROLES if not self.graphs.get(role)]:
             raise ValueError(f"no {missing[0]} graph")
+        scored = self.reference.values.get("gate", {}).get("faults") if self.reference else None
+        if scored is not None and len(scored) != len(self.gate.faults):
+            raise ValueError(f"{len(self.gate.faults)} faults are named, and the gate scores {len(scored)}")
 
     def size_px(self, role: Role) -> int:
         return int(getattr(self, role).size_px)
