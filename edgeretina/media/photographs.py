@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,6 +13,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from edgeretina.arrays import Pixels
 from edgeretina.errors import InputError
+from edgeretina.media.addresses import refuse_address
 from edgeretina.media.frame import Frame
 from edgeretina.media.planes import PixelFormat
 
@@ -23,18 +23,19 @@ MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
 
 # Pillow picks among these by content. Its other readers are left out: one of them starts Ghostscript.
 _SUFFIXES_OF_FORMAT = {
-    "JPEG": (".jpg", ".jpeg", ".jfif"),
+    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
     "PNG": (".png",),
     "TIFF": (".tif", ".tiff"),
     "WEBP": (".webp",),
     "BMP": (".bmp",),
-    "PPM": (".ppm", ".pgm"),
-    "HEIF": (".heic", ".heif"),
+    "PPM": (".ppm", ".pgm", ".pnm"),
+    "HEIF": (".heic", ".heif", ".hif"),
 }
 PHOTOGRAPH_SUFFIXES = frozenset(suffix for suffixes in _SUFFIXES_OF_FORMAT.values() for suffix in suffixes)
 
 _FORMAT_OF_CHANNELS: dict[tuple[int, ...], PixelFormat] = {(): "GRAY", (1,): "GRAY", (4,): "RGBA"}
 _SENSOR_BITS = (8, 10, 12, 14, 16)
+_STRIP_ROWS = 64
 
 
 def as_frame(image: Picture) -> Frame:
@@ -55,8 +56,7 @@ def as_frame(image: Picture) -> Frame:
 
 def read_photograph(path: str | os.PathLike[str]) -> Pixels:
     """Upright RGB. Alpha and colour profiles are ignored."""
-    if re.match(r"(rtsp|http)s?:/", os.fspath(path), re.IGNORECASE):  # not quoted, as it may hold a password
-        raise InputError("a URL is not a photograph: pass a camera's URL to `stream`")
+    refuse_address(path)
     prepare_pillow()
     too_large = f"it has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
     try:
@@ -69,6 +69,8 @@ def read_photograph(path: str | os.PathLike[str]) -> Pixels:
             return _to_rgb(image)
     except Image.DecompressionBombError:
         cause = too_large
+    except MemoryError:
+        cause = "there is not enough free memory for it; scale it down"
     except UnidentifiedImageError:
         cause = f"it is damaged, or not one of {', '.join(_SUFFIXES_OF_FORMAT)}"
         cause = cause if Path(path).stat().st_size else "the file is empty"
@@ -77,20 +79,18 @@ def read_photograph(path: str | os.PathLike[str]) -> Pixels:
     raise InputError(f"{os.fspath(path)}: cannot read this photograph: {cause}")
 
 
-def is_photograph(path: Path) -> bool:
-    """By its suffix, or else by its first bytes."""
-    if path.suffix.lower() in PHOTOGRAPH_SUFFIXES:
-        return True
+def format_of(path: Path) -> str | None:
+    """By its first bytes, whatever its suffix. None if it is no photograph."""
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-        return False
+        return None
     prepare_pillow()
     try:
-        with Image.open(path, formats=list(_SUFFIXES_OF_FORMAT)):
-            return True
+        with Image.open(path, formats=list(_SUFFIXES_OF_FORMAT)) as image:
+            return image.format
     except (OSError, ValueError):
-        return False
+        return None
     except Image.DecompressionBombError:
-        return True
+        return "too large to say"
 
 
 @functools.cache
@@ -126,7 +126,12 @@ def _to_rgb(image: Image.Image) -> Pixels:
         return cv2.cvtColor(_to_8_bits(np.asarray(image).clip(0, 65535).astype(np.uint16)), cv2.COLOR_GRAY2RGB)
     if image.mode == "P":
         image = image.convert("RGBA")  # the only conversion that takes a palette's transparency without a warning
-    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    # In one piece, Pillow would make two more copies of the picture, and hold other threads up meanwhile.
+    rgb = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, _STRIP_ROWS):
+        rows = rgb[top : top + _STRIP_ROWS]
+        rows[:] = np.asarray(image.crop((0, top, image.width, top + len(rows))).convert("RGB"))
+    return rgb
 
 
 def _to_8_bits(pixels: Pixels) -> Pixels:

@@ -12,8 +12,11 @@ from typing import NamedTuple, cast
 import cv2
 
 from edgeretina.errors import InputError
+from edgeretina.media import hlg
+from edgeretina.media.addresses import refuse_address
 from edgeretina.media.decoder import open_decoder
 from edgeretina.media.frame import Frame, Rotation, TimedFrame
+from edgeretina.media.photographs import MAX_PIXELS
 
 VIDEO_SUFFIXES = frozenset(
     {
@@ -25,6 +28,7 @@ VIDEO_SUFFIXES = frozenset(
         ".webm",
         ".mkv",
         ".mts",
+        ".m2ts",
         ".mpg",
         ".mpeg",
         ".wmv",
@@ -55,10 +59,11 @@ def read_video(path: Path) -> Generator[TimedFrame, None, None]:
     with _open_video(path) as capture:
         facts = _facts(capture)
         rotation = cast(Rotation, round(capture.get(cv2.CAP_PROP_ORIENTATION_META) / 90) % 4 * 90)
-        count = 0
+        count, is_pale = 0, hlg.needs_converting(path)
         while (decoded := capture.read())[0]:
             timestamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            yield TimedFrame(Frame(decoded[1], "BGR", rotation=rotation), count, timestamp_s)
+            bgr = hlg.to_ordinary_colours(decoded[1]) if is_pale else decoded[1]
+            yield TimedFrame(Frame(bgr, "BGR", rotation=rotation), count, timestamp_s)
             count += 1
         # OpenCV reports a damaged packet as it reports the end.
         damaged = any(capture.grab() for _ in range(_READS_PAST_A_FAILURE))
@@ -68,6 +73,7 @@ def read_video(path: Path) -> Generator[TimedFrame, None, None]:
 
 @contextmanager
 def _open_video(path: Path, *settings: int) -> Iterator[cv2.VideoCapture]:
+    refuse_address(path)
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file; to read from a pipe, send Y4M to the source '-'")
@@ -80,6 +86,8 @@ def _open_video(path: Path, *settings: int) -> Iterator[cv2.VideoCapture]:
         if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == _TEXT_CODEC:
             cause = "the file is empty" if empty else "it is not a video, is truncated, or has an unknown codec"
             raise InputError(f"{path}: cannot read this video: {cause}")
+        if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
+            raise InputError(f"{path}: its frames have more than {MAX_PIXELS // 10**6} megapixels; scale it down")
         yield capture
 
 

@@ -14,10 +14,11 @@ from typing import TypeAlias
 import numpy as np
 
 from edgeretina.errors import InputError
+from edgeretina.media.addresses import SCHEMES, URL, without_secrets
 from edgeretina.media.cameras import read_camera
 from edgeretina.media.frame import TimedFrame
 from edgeretina.media.mailbox import newest_frames
-from edgeretina.media.photographs import PHOTOGRAPH_SUFFIXES, Picture, as_frame, is_photograph
+from edgeretina.media.photographs import PHOTOGRAPH_SUFFIXES, Picture, as_frame, format_of
 from edgeretina.media.recordings import VIDEO_SUFFIXES, read_video, video_facts
 from edgeretina.media.y4m import read_standard_input
 
@@ -32,16 +33,9 @@ __all__ = [
     "video_facts",
 ]
 
-Source: TypeAlias = str | os.PathLike[str] | int | Iterable[Picture]
+Source: TypeAlias = str | os.PathLike[str] | int | Iterable[Picture | TimedFrame]
 
 TIMEOUT_S = 10.0  # long enough for a phone to rejoin its Wi-Fi
-
-_SCHEMES = ("rtsp", "rtsps", "http", "https")
-# One slash is enough after a camera's scheme: pathlib and hurried typing both lose the other.
-_URL = re.compile(rf"(\w[\w+.-]+(?=://)|(?i:{'|'.join(_SCHEMES)}))://?(.*)", re.DOTALL)
-# Cameras have many names for a password, so every value is hidden but those known to be harmless.
-_PARAMETER = re.compile(r"([\w.-]*)=[^&]*")
-_HARMLESS_PARAMETER = re.compile(r"(action|camera|channel|fps|resolution|stream|subtype)=\w*", re.IGNORECASE)
 
 
 def open_frames(source: Source, timeout_s: float = TIMEOUT_S) -> Generator[TimedFrame, None, None]:
@@ -50,8 +44,8 @@ def open_frames(source: Source, timeout_s: float = TIMEOUT_S) -> Generator[Timed
     A live source that gives no frame for `timeout_s` ends in a SourceError.
     """
     if (camera := _camera(source)) is not None:
-        if isinstance(camera, str) and (url := _URL.match(camera)) and url[1] not in _SCHEMES:
-            raise InputError(f"{display_name(source)}: a camera's URL starts with one of {', '.join(_SCHEMES)}")
+        if isinstance(camera, str) and (url := URL.match(camera)) and url[1] not in SCHEMES:
+            raise InputError(f"{display_name(source)}: a camera's URL starts with one of {', '.join(SCHEMES)}")
         yield from newest_frames(partial(read_camera, camera, display_name(source), timeout_s))
     elif is_live(source):
         yield from newest_frames(partial(read_standard_input, timeout_s))
@@ -63,14 +57,17 @@ def open_frames(source: Source, timeout_s: float = TIMEOUT_S) -> Generator[Timed
         yield from [TimedFrame(as_frame(path))] if is_still(path) else read_video(path)
     elif isinstance(source, Iterable) and not _is_one_array(source):
         for index, picture in enumerate(source):
-            yield TimedFrame(as_frame(picture).copy(), index)  # a generator may refill one buffer
+            # Copied, since a generator may refill one buffer. What this function gave needs no copy.
+            yield picture if isinstance(picture, TimedFrame) else TimedFrame(as_frame(picture).copy(), index)
     else:
         raise InputError(f"cannot stream one {type(source).__name__}: pass a path, a camera, or a list of pictures")
 
 
 def is_still(path: Path) -> bool:
     """FFmpeg would open a photograph too, but of a tiled HEIC it gives one tile."""
-    return path.suffix.lower() not in VIDEO_SUFFIXES and is_photograph(path)
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return format_of(path) == "HEIF"  # MJPEG video starts as a photograph does
+    return path.suffix.lower() in PHOTOGRAPH_SUFFIXES or format_of(path) is not None
 
 
 def is_live(source: Source) -> bool:
@@ -84,17 +81,7 @@ def display_name(source: Source) -> str:
     """A name that is safe to print and to store: a URL loses its user, password and query values."""
     if isinstance(camera := _camera(source), int):
         return f"camera {camera}"
-    if not isinstance(source, str | os.PathLike):
-        return "frames"
-    if not (url := _URL.match(name := os.fspath(source))):
-        return name
-    credentials, _, address = url[2].rpartition("@")  # the last one, since people leave passwords unescaped
-    if re.search(r"[/?].*=", credentials):  # the @ may be inside a value, and what follows it the rest of a secret
-        return f"{url[1]}://***"
-    address = _PARAMETER.sub(
-        lambda pair: pair[0] if _HARMLESS_PARAMETER.fullmatch(pair[0]) else f"{pair[1]}=***", address
-    )
-    return f"{url[1]}://{'***@' if credentials else ''}{address}"
+    return without_secrets(os.fspath(source)) if isinstance(source, str | os.PathLike) else "frames"
 
 
 def _camera(source: Source) -> str | int | None:
@@ -104,7 +91,7 @@ def _camera(source: Source) -> str | int | None:
     if not isinstance(source, str | os.PathLike):
         return None
     name = os.fspath(source)
-    if url := _URL.match(name):
+    if url := URL.match(name):
         return f"{url[1].lower()}://{url[2]}"
     if isinstance(source, str) and re.fullmatch("[0-9]{1,3}", name):
         return int(name)

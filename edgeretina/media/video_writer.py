@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import cv2
 from PIL import Image, ImageOps
 
 from edgeretina.arrays import Pixels
@@ -39,7 +40,9 @@ KEY_FRAME_OF_TRACK_1 = b"\x81\x00\x00\x80"  # at its cluster's own time
 
 def encode_frame(rgb: Pixels, size_wh: tuple[int, int], quality: int = 80) -> bytes:
     """One frame for `VideoWriter.write`. A picture of another size is fitted between black bars."""
-    picture, webp = Image.fromarray(rgb), io.BytesIO()
+    # Pillow keeps four bytes a pixel, and takes them as they are; three it would copy, holding other threads up.
+    rgbx, webp = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA), io.BytesIO()
+    picture = Image.frombuffer("RGBX", (rgb.shape[1], rgb.shape[0]), rgbx, "raw", "RGBX", 0, 1)
     if picture.size != size_wh:
         picture = ImageOps.pad(picture, size_wh, Image.Resampling.BILINEAR)
     picture.save(webp, "WEBP", quality=quality, method=0)

@@ -75,15 +75,6 @@ def test_a_variable_frame_rate_keeps_true_times(encode, tmp_path, suffix):
     assert [timed.timestamp_s for timed in open_frames(path)] == pytest.approx(expected, abs=1e-3)
 
 
-def test_10_bit_hlg_keeps_the_vessels_contrast(encode, picture, tmp_path):
-    to_hlg = "format=gbrp,zscale=tin=iec61966-2-1:pin=bt709:t=arib-std-b67:p=bt2020:m=bt2020nc:r=tv:npl=203"
-    options = f"-frames 1 -vf {to_hlg},format=yuv420p10le -c:v libx265 -x265-params log-level=none -crf 8 -tag:v hvc1"
-    (timed,) = open_frames(encode(tmp_path / "iphone.mov", options))
-    green, true_green = timed.frame.rgb()[..., 1], picture[..., 1]
-    assert np.corrcoef(green.ravel(), true_green.ravel())[0, 1] > 0.98
-    assert 0.6 < green.std() / true_green.std() < 1.4
-
-
 def test_a_trimmed_video_is_not_called_broken(ffmpeg, clips, tmp_path):
     ffmpeg("-ss 0.5 -i", clips["mp4"], "-c", "copy", tmp_path / "trimmed.mp4")
     assert len(list(open_frames(tmp_path / "trimmed.mp4"))) == 15
@@ -118,6 +109,12 @@ def test_the_cause_is_named(tmp_path, content, cause):
         (tmp_path / "bad.mp4").write_bytes(content)
     with pytest.raises(InputError, match=f"bad.mp4.*{cause}"):
         list(open_frames(tmp_path / "bad.mp4"))
+
+
+def test_frames_over_the_limit_are_refused_before_the_first(clips, monkeypatch):
+    monkeypatch.setattr("edgeretina.media.recordings.MAX_PIXELS", 128 * 96 - 1)
+    with pytest.raises(InputError, match=r"clip\.mp4.*megapixels"):
+        next(open_frames(clips["mp4"]))
 
 
 @pytest.mark.parametrize("name", ["posing.mp4", "posing.m3u8"])

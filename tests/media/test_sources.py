@@ -53,6 +53,10 @@ def test_other_protocols_are_refused():
         ("/dev/video2", "/dev/video2", True),
         (Path("0"), "0", False),
         ("eyes/a@b=c.mp4", "eyes/a@b=c.mp4", False),
+        ("C:\\eyes\\a@2x.png", "C:\\eyes\\a@2x.png", False),
+        ("nurse:hunter2@phone:8554/eye", "***@phone:8554/eye", False),
+        ("phone:8080/video?p=hunter2", "phone:8080/video?p=***", False),
+        ("phone/user=nurse_password=hunter2", "phone/user=***", False),
         ([], "frames", False),
         ("http://phone:8080/?action=stream", "http://phone:8080/?action=stream", True),
         ("RTSP://nurse:hunter2@phone/eye", "RTSP://***@phone/eye", True),
@@ -65,6 +69,11 @@ def test_other_protocols_are_refused():
 )
 def test_names_hide_secrets(source, name, live):
     assert (display_name(source), is_live(source)) == (name, live)
+
+
+def test_a_file_that_only_looks_like_an_address_keeps_its_name(tmp_path):
+    (path := tmp_path / "10:30@clinic.jpg").touch()
+    assert display_name(path) == str(path)
 
 
 def test_a_url_that_lost_a_slash_still_hides_its_password():

@@ -1,7 +1,7 @@
-import cv2
 import numpy as np
 import pytest
 
+from edgeretina.media.sources import open_frames
 from edgeretina.media.video_writer import encode_frame, write_video
 
 
@@ -9,11 +9,8 @@ def round_trip(path, size_wh, pictures, timestamps_s):
     with write_video(path, size_wh) as video:
         for picture, timestamp_s in zip(pictures, timestamps_s, strict=True):
             video.write(encode_frame(picture, size_wh), timestamp_s)
-    capture, frames, times_ms = cv2.VideoCapture(str(path)), [], []
-    while (frame := capture.read()[1]) is not None:
-        frames.append(frame[..., ::-1].astype(int))
-        times_ms.append(round(capture.get(cv2.CAP_PROP_POS_MSEC)))
-    return frames, times_ms
+    read = list(open_frames(path))
+    return [timed.frame.rgb().astype(int) for timed in read], [round(timed.timestamp_s * 1000) for timed in read]
 
 
 @pytest.mark.parametrize(
