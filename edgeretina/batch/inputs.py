@@ -1,11 +1,11 @@
 """From the sources that a user names to a list of photographs and streams."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeretina.batch.folder import RESULTS, SUBFOLDERS
+from edgeretina.batch.folder import RESULTS, UNFINISHED, files_written
 from edgeretina.errors import InputError
 from edgeretina.media.sources import PHOTOGRAPH_SUFFIXES, VIDEO_SUFFIXES, display_name, is_live, is_still, video_facts
 
@@ -32,12 +32,16 @@ class Input:
     error: str | None = None  # why it cannot be read, if that is known already
 
     @property
+    def is_file(self) -> bool:
+        return not is_live(self.source) and os.path.isfile(self.source)  # noqa: PTH113
+
+    @property
     def exists(self) -> bool:
-        return self.source == "-" or is_live(self.source) or os.path.isfile(self.source)  # noqa: PTH113
+        return self.source == "-" or is_live(self.source) or self.is_file
 
 
-def find_inputs(sources: Sequence[str]) -> list[Input]:
-    """Folders are searched to any depth, in the order of their names."""
+def find_inputs(sources: Sequence[str], on_unknown: Callable[[Path], None] = lambda path: None) -> list[Input]:
+    """Folders are searched to any depth, in the order of their names. Files of other kinds go to `on_unknown`."""
     inputs = []
     for source in sources:
         path = Path(source)
@@ -47,7 +51,7 @@ def find_inputs(sources: Sequence[str]) -> list[Input]:
             prefix = (path.resolve().name,) if len(sources) > 1 else ()
             kinds = ", ".join(sorted({*PHOTOGRAPH_SUFFIXES, *VIDEO_SUFFIXES}))
             empty = Input(source, source, "", error=f"{source} holds no photograph or video. Looked for: {kinds}.")
-            inputs.extend(list(_search(path, prefix, set())) or [empty])
+            inputs.extend(list(_search(path, prefix, set(), on_unknown)) or [empty])
         elif source == "-" or is_live(source):
             inputs.append(Input(source, display_name(source), "live", is_stream=True))
         elif len(sources) == 1 or not _is_litter(path):  # a shell's pattern brings it along
@@ -68,27 +72,35 @@ def _count_stream(source: str) -> int | None:
         return 1  # the record of its failure
 
 
-def _search(folder: Path, prefix: tuple[str, ...], visited: set[Path]) -> Iterator[Input]:
-    if folder.resolve() in visited:  # by way of a link
+def _search(
+    folder: Path, prefix: tuple[str, ...], done: set[Path], on_unknown: Callable[[Path], None]
+) -> Iterator[Input]:
+    """`done` gathers the folders seen, which a link may lead back to, and the files that earlier runs wrote."""
+    real = folder.resolve()
+    if real in done:
         return
-    visited.add(folder.resolve())
+    done.add(real)
     try:
         entries = [(entry, entry.is_dir()) for entry in sorted(folder.iterdir()) if not _is_clutter(entry)]
-        outputs = SUBFOLDERS if (folder / RESULTS).exists() else ()
+        # A video's masks count as their folder, since there may be millions.
+        done.update(file.parent if file.parent.suffix == ".frames" else file for file in files_written(real))
     except OSError as error:
         yield Input(str(folder), str(folder), "", error=f"{folder} cannot be searched: {error.strerror}.")
         return
     for entry, is_folder in entries:
         if is_folder:
-            if entry.name not in outputs:
-                yield from _search(entry, (*prefix, entry.name), visited)
+            yield from _search(entry, (*prefix, entry.name), done, on_unknown)
+        elif real / entry.name in done or entry.name in (RESULTS, UNFINISHED):
+            continue
         elif entry.suffix.lower() in PHOTOGRAPH_SUFFIXES or entry.suffix.lower() in VIDEO_SUFFIXES:
             yield _file(entry, prefix)
+        else:
+            on_unknown(entry)
 
 
 def _file(path: Path, prefix: tuple[str, ...]) -> Input:
     name = FOLDER_SEPARATOR.join((*prefix, path.stem))
-    return Input(str(path), str(path), name, is_stream=not is_still(path))
+    return Input(str(path), display_name(path), name, is_stream=not is_still(path))
 
 
 def _is_clutter(path: Path) -> bool:

@@ -1,14 +1,24 @@
-"""Three stages at once, in order and in bounded memory."""
+"""Several stages at once, in order and in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 
 ITEMS_PER_WORKER = 2  # one in hand and one waiting, so that no worker idles
+
+
+def read_ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
+    """The same items, none of them None, drawn a little early on another thread. An error keeps its place in line."""
+    with closing(items), ThreadPoolExecutor(1) as reader:
+        coming = deque(reader.submit(next, items, None) for _ in range(ITEMS_PER_WORKER))
+        while (item := coming.popleft().result()) is not None:
+            yield item
+            coming.append(reader.submit(next, items, None))
 
 
 def overlap(items: Iterable[Item], work: Callable[[Item], Made], finish: Callable[[Made], None], workers: int) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import os
 from collections.abc import Callable, Iterable
@@ -9,19 +10,21 @@ from contextlib import ExitStack, closing
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
 from edgeretina.batch.folder import MASKS, OVERLAYS, OutputFolder
 from edgeretina.batch.inputs import Input
-from edgeretina.batch.overlap import overlap
+from edgeretina.batch.overlap import overlap, read_ahead
 from edgeretina.batch.records import Record
 from edgeretina.errors import InputError, SourceError
 from edgeretina.media.overlay import draw_overlay, encode_jpeg, fitted
+from edgeretina.media.png import encode_mask
+from edgeretina.media.sources import open_frames
 from edgeretina.media.video_writer import encode_frame, write_video
 
 if TYPE_CHECKING:
     from edgeretina.analyzer import Analyzer
+    from edgeretina.measuring import Measurements
     from edgeretina.result import Result
 
 VIDEO_LONGEST_SIDE = 1280  # encoding time grows with the area, and the networks see less than this
@@ -29,14 +32,20 @@ VIDEO_LONGEST_SIDE = 1280  # encoding time grows with the area, and the networks
 
 class Pipeline:
     """Photographs are shared out, each thread with an analyzer of its own. A stream's frames must be analysed in order,
-    so there the other threads make masks and overlays.
+    so there one other thread decodes, and the rest make masks and overlays.
 
     `make_analyzer` takes a number of threads. It is called here first, so a bad model fails before anything is written.
+    `measure` is applied to photographs only.
     """
 
     def __init__(
-        self, make_analyzer: Callable[[int], Analyzer], threads: int | None = None, overlays: bool = True
+        self,
+        make_analyzer: Callable[[int], Analyzer],
+        threads: int | None = None,
+        overlays: bool = True,
+        measure: Callable[[Result], Measurements] | None = None,
     ) -> None:
+        self._measure = measure
         self._make_analyzer, self._threads, self._overlays = make_analyzer, threads or 1, overlays
         self.analyzer = make_analyzer(self._threads)
         self._workers = max(1, _usable_cores() // self._threads)
@@ -45,6 +54,8 @@ class Pipeline:
 
     def run(self, inputs: Iterable[Input], out: OutputFolder, on_record: Callable[[Record], None]) -> None:
         """An input that cannot be read becomes a record with an `error`. Failing to write ends the run."""
+
+        _keep_freed_memory()
 
         def report(record: Record) -> None:
             out.append(record.line(self.analyzer))
@@ -74,7 +85,8 @@ class Pipeline:
         files = _save_masks(result, name, out)
         if self._overlays:
             files["overlay"] = out.save(f"{OVERLAYS}/{name}.jpg", encode_jpeg(draw_overlay(result)))
-        return Record.of(item.label, result, files)
+        record = Record.of(item.label, result, files)
+        return dataclasses.replace(record, measurements=self._measure(result)) if self._measure else record
 
     def _stream(self, item: Input, name: str, out: OutputFolder, report: Callable[[Record], None]) -> None:
         video_file = f"{OVERLAYS}/{name}.webm" if self._overlays else None
@@ -96,10 +108,13 @@ class Pipeline:
         ending: BaseException | None = None
         with ExitStack() as stack:
             try:
-                results = stack.enter_context(closing(self.analyzer.stream(item.source)))
+                frames = open_frames(item.source)
+                if item.is_file:  # a live source has a reader of its own, and must not queue up
+                    frames = read_ahead(frames)
+                results = self.analyzer.stream(stack.enter_context(closing(frames)))
                 if first := next(results, None):
                     size_wh = fitted((first.frame.shape[1], first.frame.shape[0]), VIDEO_LONGEST_SIDE)
-                    video = stack.enter_context(write_video(out.path / video_file, size_wh)) if video_file else None
+                    video = stack.enter_context(write_video(out.promise(video_file), size_wh)) if video_file else None
                     overlap(itertools.chain([first], results), work, finish, self._workers)
             except (InputError, SourceError, KeyboardInterrupt) as error:
                 ending = error  # held until the video of the frames so far is complete
@@ -113,10 +128,16 @@ def _save_masks(result: Result, name: str, out: OutputFolder) -> dict[str, str]:
     files = {}
     for kind in MASKS:
         if (mask := getattr(result, kind)) is not None:
-            # One bit a pixel encodes in little more than half the time of eight.
-            png = cv2.imencode(".png", mask.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1]
-            files[kind] = out.save(f"{kind}/{name}.png", png.tobytes())
+            files[kind] = out.save(f"{kind}/{name}.png", encode_mask(mask))
     return files
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives freed memory back once it is twice the largest block yet freed, counting blocks up to 32 MiB.
+
+    Left at one frame's size, that has the kernel clear the same pages for every frame: a fifth of a run's CPU time.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _usable_cores() -> int:

@@ -6,10 +6,13 @@ import dataclasses
 import json
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from edgeretina.geometry import Field
 
 if TYPE_CHECKING:
     from edgeretina.analyzer import Analyzer
+    from edgeretina.measuring import Measurements
     from edgeretina.result import Result
 
 FORMAT_VERSION = 1
@@ -35,6 +38,7 @@ class Record:
     files: dict[str, str] = dataclasses.field(default_factory=dict)
     video: str | None = None  # apart from `files`, which all exist already: the video appears when its source ends
     error: str | None = None
+    measurements: Measurements | None = None
 
     @classmethod
     def of(cls, source: str, result: Result, files: dict[str, str], video: str | None = None) -> Record:
@@ -52,13 +56,25 @@ class Record:
         )
 
     def line(self, analyzer: Analyzer) -> bytes:
-        fields = dataclasses.asdict(self)
-        if self.error is None:
-            del fields["error"]
+        fields = dataclasses.asdict(self) | {"measurements": msgspec.to_builtins(self.measurements)}
+        for optional in ("error", "measurements"):
+            if fields[optional] is None:
+                del fields[optional]
         bundle = analyzer.bundle
         made_by = {"model": bundle.manifest.name, "model_digest": bundle.digest}
         made_by |= {"backend": analyzer.backend, "precision": analyzer.precision}
         return json.dumps({**fields, **made_by, "format_version": FORMAT_VERSION}).encode() + b"\n"
+
+
+def promise_line(file: str) -> bytes:
+    """A line that only names a file."""
+    return json.dumps({"files": {"promised": file}, "format_version": FORMAT_VERSION}).encode() + b"\n"
+
+
+def files_named(fields: dict[str, Any]) -> list[str]:
+    files = fields.get("files")  # a search meets other programs' results.jsonl, too
+    named = (*files.values(), fields.get("video")) if isinstance(files, dict) else ()
+    return [file for file in named if file and isinstance(file, str)]
 
 
 def parse_line(line: bytes) -> dict[str, Any]:

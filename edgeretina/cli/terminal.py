@@ -11,5 +11,9 @@ def say(text: str) -> None:
     print(printable(text))
 
 
+def warn(text: str) -> None:
+    print(f"Note: {printable(text)}", file=sys.stderr)
+
+
 def complain(text: str) -> None:
     print(f"Error: {printable(text)}", file=sys.stderr)  # sys.stderr is looked up now, so a progress bar can make room

@@ -79,6 +79,15 @@ def test_a_run_that_was_cut_short_says_so(tmp_path):
     assert files_in(tmp_path) == ["results.jsonl", "results.unfinished"]
 
 
+def test_replacing_a_run_that_was_cut_short_removes_the_files_it_had_not_yet_listed(tmp_path):
+    with pytest.raises(KeyboardInterrupt), open_output(tmp_path, never) as out:
+        out.save("vessels/a.png", b"mask")
+        raise KeyboardInterrupt
+    with open_output(tmp_path, always) as out:
+        assert out.reserve("a") == "a"
+    assert files_in(tmp_path) == ["results.jsonl"]
+
+
 def test_a_folder_in_use_is_refused_even_to_overwrite(tmp_path):
     with open_output(tmp_path, lambda line: True) as first:
         with pytest.raises(OutputError, match="in use"), open_output(tmp_path, lambda line: True):

@@ -1,8 +1,11 @@
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from edgeretina.batch.folder import open_output
 from edgeretina.batch.inputs import find_inputs
+from edgeretina.batch.records import promise_line
 
 
 @pytest.fixture
@@ -35,9 +38,22 @@ def test_equal_names_in_two_folders_are_told_apart(make):
     assert [item.name for item in find_inputs(["anna", "ben"])] == ["anna__left", "ben__left"]
 
 
-def test_no_run_reads_another_runs_output(make):
-    make("in/a.jpg", "in/out/results.jsonl", "in/out/vessels/a.png", "in/out/overlays/a.jpg", "in/disc/b.jpg")
-    assert [item.source for item in find_inputs(["in"])] == ["in/a.jpg", "in/disc/b.jpg"]
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_runs_output_is_not_read_back_but_the_users_own_files_beside_it_are(make, killed):
+    make("in/disc/mine.jpg", "in/overlays/mine.png")
+    with suppress(KeyboardInterrupt), open_output(Path("in"), lambda line: False) as out:
+        files = [out.save(file, b"") for file in ("disc/a.png", "disc/b.frames/000000.png", "overlays/b.webm")]
+        if killed:  # before the results name them
+            raise KeyboardInterrupt
+        out.append(b"".join(map(promise_line, files)))
+    found = find_inputs(["in"], on_unknown=pytest.fail)
+    assert [item.source for item in found] == ["in/disc/mine.jpg", "in/overlays/mine.png"]
+
+
+def test_another_programs_results_hide_nothing(make):
+    make("in/disc/a.jpg")
+    Path("in/results.jsonl").write_bytes(b'{"format_version": 1, "files": ["disc/a.jpg"]}\n[]\n\xff')
+    assert [item.source for item in find_inputs(["in"])] == ["in/disc/a.jpg"]
 
 
 def test_an_empty_folder_is_a_failed_input(make):

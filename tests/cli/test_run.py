@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -5,10 +6,12 @@ import time
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
 
+from edgeretina import measure_result
 from edgeretina.media.sources import open_frames
 
 EDGERETINA = Path(sys.executable).with_name("edgeretina")
@@ -47,6 +50,21 @@ def test_a_folder_of_good_poor_and_broken_photographs(command, read_results, pho
     assert not Path("out/results.unfinished").exists()
 
 
+def test_a_search_says_what_it_passed_over(command, read_results, photograph):
+    for name in ("a.jpg", "b.DCM", "c.dcm", "IMG_1", ".DS_Store"):
+        Path(name).write_bytes(photograph)
+    outcome = command(*RUN, ".")
+    assert (outcome.code, len(read_results("out"))) == (0, 1)
+    assert "2 .dcm, 1 without an extension (the first is IMG_1)" in outcome.stderr
+
+
+def test_a_password_in_a_mistyped_address_is_neither_shown_nor_stored(command, read_results):
+    slips = ["me:hunter2@cam/eye", "//me:hunter2@cam", "rtsp//me:hunter2@cam/a.mp4", "cam/shot.jpg?pwd=hunter2"]
+    outcome = command(*RUN, *slips, "me:hunter2@cam/shot.jpg", " rtsp://me:hunter2@cam")
+    assert outcome.code == 1 and ["rtsp://" in record["error"] for record in read_results("out")] == [True] * 6
+    assert "hunter2" not in outcome.stdout + outcome.stderr + Path("out/results.jsonl").read_text()
+
+
 def test_outputs_carry_no_exif(command, read_results, photograph):
     Path("a.jpg").write_bytes(photograph)
     assert command(*RUN, "a.jpg").code == 0
@@ -83,6 +101,19 @@ def test_no_gate_and_no_overlays(command, read_results, clip):
     assert not Path("out/overlays").exists()
 
 
+@pytest.mark.parametrize(("option", "scale"), [(["--measure"], None), (["--microns-per-px", 12.5], 12.5)])
+def test_measuring_adds_figures_to_photographs_only(command, read_results, analyzer, retina, clip, option, scale):
+    Image.fromarray(retina).save("eye.bmp")
+    Image.new("RGB", (300, 200)).save("black.png")
+    outcome = command(*RUN, "eye.bmp", "black.png", clip, "--no-overlays", *option)
+    eye, black, *frames = read_results("out")
+    assert outcome.code == 0 and "only photographs are measured" in outcome.stderr
+    expected = measure_result(analyzer.analyze(retina), microns_per_px=scale)
+    assert expected.density > 0 and msgspec.convert(eye["measurements"], type(expected)) == expected
+    assert black["measurements"]["avr"] is None and "rejected" in black["measurements"]["reasons"]["avr"]
+    assert not any("measurements" in frame for frame in frames)
+
+
 def test_a_second_run_needs_overwrite_and_never_reads_its_own_output(command, read_results, photograph):
     assert command(*RUN, "slip.jpg").code == 1
     Path("a.jpg").write_bytes(photograph)
@@ -101,9 +132,39 @@ def test_an_output_folder_that_cannot_be_made(command, photograph):
     assert outcome.code == 1 and "a.jpg/out cannot be written" in outcome.stderr
 
 
-@pytest.mark.parametrize("arguments", [(), ("run",), ("run", "a.jpg", "--threads", 0), ("run", "--nonsense")])
+def test_a_read_only_home_does_no_harm_and_a_read_only_output_folder_is_named(tmp_path, read_results, photograph):
+    as_user = ["unshare", "--user"] if os.geteuid() == 0 else []  # which takes away root's right to write anywhere
+    if as_user and subprocess.run(["sh", "-c", "unshare --user true"], capture_output=True).returncode:
+        pytest.skip("root can write anywhere, and needs a user namespace to stop that")
+    (tmp_path / "a.jpg").write_bytes(photograph)
+    (locked := tmp_path / "locked").mkdir(0o555)
+
+    def run_into(out):
+        options = {"cwd": tmp_path, "env": {**os.environ, "HOME": str(locked)}, "capture_output": True, "text": True}
+        return subprocess.run([*as_user, EDGERETINA, *RUN, "a.jpg", "--out", out], timeout=120, **options)
+
+    assert run_into("out").stderr == "" and read_results(tmp_path / "out")[0]["accepted"]
+    refused = run_into("locked")
+    assert refused.returncode == 1 and "locked cannot be written: Permission denied" in refused.stderr
+
+
+def test_a_picture_over_the_limit_is_refused_in_one_line_without_the_memory_for_it(tmp_path):
+    for name, side in ("large.ppm", 17_000), ("huge.ppm", 90_000):  # Pillow warns of the first, and refuses the second
+        (tmp_path / name).write_bytes(f"P6 {side} {side} 255\n".encode())
+        os.truncate(tmp_path / name, 3 * side * side + 19)  # a hole, which takes no room
+    capped = ["sh", "-c", 'ulimit -d 1000000; exec "$@"', "sh"]  # less than the pixels of either
+    arguments = [*capped, EDGERETINA, *RUN, "large.ppm", "huge.ppm"]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1
+    assert ["more than 250 megapixels" in line for line in done.stderr.splitlines()] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["", "run", "run a --threads 0", "run --nonsense", "run a --microns-per-px 0", "run a --microns-per-px nan"],
+)
 def test_wrong_usage(command, arguments):
-    assert command(*arguments).code == 2
+    assert command(*arguments.split()).code == 2
 
 
 def test_running_out_of_room_leaves_only_whole_files_and_lines(tmp_path, read_results, clip):
