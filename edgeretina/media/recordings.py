@@ -12,11 +12,11 @@ from typing import NamedTuple, cast
 import cv2
 
 from edgeretina.errors import InputError
-from edgeretina.media import hlg
 from edgeretina.media.addresses import refuse_address
 from edgeretina.media.decoder import open_decoder
 from edgeretina.media.frame import Frame, Rotation, TimedFrame
 from edgeretina.media.photographs import MAX_PIXELS
+from edgeretina.media.video_colours import colour_correction
 
 VIDEO_SUFFIXES = frozenset(
     {
@@ -59,10 +59,10 @@ def read_video(path: Path) -> Generator[TimedFrame, None, None]:
     with _open_video(path) as capture:
         facts = _facts(capture)
         rotation = cast(Rotation, round(capture.get(cv2.CAP_PROP_ORIENTATION_META) / 90) % 4 * 90)
-        count, is_pale = 0, hlg.needs_converting(path)
+        count, correct = 0, colour_correction(path)
         while (decoded := capture.read())[0]:
             timestamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            bgr = hlg.to_ordinary_colours(decoded[1]) if is_pale else decoded[1]
+            bgr = correct(decoded[1]) if correct else decoded[1]
             yield TimedFrame(Frame(bgr, "BGR", rotation=rotation), count, timestamp_s)
             count += 1
         # OpenCV reports a damaged packet as it reports the end.

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from edgeretina.media import hlg
 from edgeretina.media.sources import open_frames
+from edgeretina.media.video_colours import colour_correction
 
 SIZE_WH = (600, 520)
 H264 = "-c:v libx264 -preset ultrafast -crf 8 -pix_fmt yuv420p"
@@ -49,7 +49,7 @@ LOSSY = {
 DEEP = {"16 bits.png": 16, "16 bits.tif": 16, "12 bits.tiff": 12}
 VIDEOS = {
     "clip.MP4": H264,
-    "clip.mov": H264,
+    "clip.mov": f"-vf scale=out_color_matrix=bt709 -colorspace bt709 -color_trc bt709 -color_primaries bt709 {H264}",
     "clip.avi": "-c:v mjpeg -q:v 1 -qmin 1",
     "clip.webm": "-c:v libvpx -deadline realtime -b:v 20M",
     "uneven.mp4": f"-vf setpts=N*N*3 -fps_mode vfr {H264}",
@@ -153,17 +153,19 @@ def test_no_output_overwrites_another_and_timestamps_are_true(records):
     assert [record["timestamp_s"] for record in records["uneven.mp4"]] == pytest.approx([0, 0.1, 0.4], abs=1e-3)
 
 
-def test_hlg_keeps_its_colours(folder, clean, difference):
-    assert difference(next(open_frames(folder / "hlg.mov")).frame.rgb(), clean) < 4
+@pytest.mark.parametrize("name", ["hlg.mov", "clip.mov"])
+def test_hlg_and_bt709_keep_their_colours(folder, clean, difference, name):
+    assert difference(next(open_frames(folder / name)).frame.rgb(), clean) < 4
 
 
-def test_hlg_keeps_its_colours_where_opencv_does_not_convert_it(folder, clean, ffmpeg, difference, monkeypatch):
+@pytest.mark.parametrize("name", ["hlg.mov", "clip.mov"])
+def test_they_keep_them_where_opencv_takes_all_to_be_bt601(folder, clean, ffmpeg, difference, monkeypatch, name):
     monkeypatch.setattr(cv2, "getBuildInformation", lambda: "swscale:   YES (6.7.100)")
-    assert [name for name in (*VIDEOS, "hlg.mov") if hlg.needs_converting(folder / name)] == ["hlg.mov"]
+    assert not any(colour_correction(folder / plain) for plain in ("clip.MP4", "clip.avi", "clip.webm"))
     as_opencv_412 = "-frames 1 -vf setparams=color_trc=unknown:color_primaries=unknown,scale=in_color_matrix=bt601"
-    raw = ffmpeg("-i", folder / "hlg.mov", *f"{as_opencv_412} -pix_fmt bgr24 -f rawvideo -".split())
-    pale = np.frombuffer(raw, np.uint8).reshape(clean.shape)
-    assert difference(hlg.to_ordinary_colours(pale), clean[..., ::-1]) < 3 < 9 < difference(pale, clean[..., ::-1])
+    raw = ffmpeg("-i", folder / name, *f"{as_opencv_412} -pix_fmt bgr24 -f rawvideo -".split())
+    decoded, true = np.frombuffer(raw, np.uint8).reshape(clean.shape), clean[..., ::-1]
+    assert difference(colour_correction(folder / name)(decoded), true) < 3 < 4 < difference(decoded, true)
 
 
 @pytest.mark.parametrize(
