@@ -79,18 +79,20 @@ def read_photograph(path: str | os.PathLike[str]) -> Pixels:
     raise InputError(f"{os.fspath(path)}: cannot read this photograph: {cause}")
 
 
-def format_of(path: Path) -> str | None:
-    """By its first bytes, whatever its suffix. None if it is no photograph."""
+def is_photograph(path: Path, named_as_video: bool = False) -> bool:
+    """By its suffix, or else by its first bytes. MJPEG video starts as a JPEG does, but a photograph has EXIF data."""
+    if path.suffix.lower() in PHOTOGRAPH_SUFFIXES:
+        return True
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-        return None
+        return False
     prepare_pillow()
     try:
         with Image.open(path, formats=list(_SUFFIXES_OF_FORMAT)) as image:
-            return image.format
+            return not named_as_video or image.format != "JPEG" or "exif" in image.info
     except (OSError, ValueError):
-        return None
+        return False
     except Image.DecompressionBombError:
-        return "too large to say"
+        return True
 
 
 @functools.cache
@@ -108,6 +110,8 @@ def _has_16_bit_colour(image: ImageFile.ImageFile) -> bool:
         return False
     if image.format == "TIFF":
         return 16 in np.ravel(image.getexif().get(ExifTags.Base.BitsPerSample, 8))
+    if image.format == "PPM":
+        return isinstance(settings := image.tile[0].args, tuple) and settings[-1] > 255  # its largest value
     return image.format == "PNG" and ";16" in str(image.tile[0].args)
 
 

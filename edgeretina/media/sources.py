@@ -18,7 +18,7 @@ from edgeretina.media.addresses import SCHEMES, URL, without_secrets
 from edgeretina.media.cameras import read_camera
 from edgeretina.media.frame import TimedFrame
 from edgeretina.media.mailbox import newest_frames
-from edgeretina.media.photographs import PHOTOGRAPH_SUFFIXES, Picture, as_frame, format_of
+from edgeretina.media.photographs import PHOTOGRAPH_SUFFIXES, Picture, as_frame, is_photograph
 from edgeretina.media.recordings import VIDEO_SUFFIXES, read_video, video_facts
 from edgeretina.media.y4m import read_standard_input
 
@@ -64,10 +64,9 @@ def open_frames(source: Source, timeout_s: float = TIMEOUT_S) -> Generator[Timed
 
 
 def is_still(path: Path) -> bool:
-    """FFmpeg would open a photograph too, but of a tiled HEIC it gives one tile."""
-    if path.suffix.lower() in VIDEO_SUFFIXES:
-        return format_of(path) == "HEIF"  # MJPEG video starts as a photograph does
-    return path.suffix.lower() in PHOTOGRAPH_SUFFIXES or format_of(path) is not None
+    """FFmpeg would open a photograph too, but it leaves a JPEG on its side, and of a tiled HEIC it gives one tile."""
+    suffix = path.suffix.lower()
+    return suffix not in (".mjpeg", ".mjpg") and is_photograph(path, named_as_video=suffix in VIDEO_SUFFIXES)
 
 
 def is_live(source: Source) -> bool:

@@ -75,6 +75,11 @@ def test_a_variable_frame_rate_keeps_true_times(encode, tmp_path, suffix):
     assert [timed.timestamp_s for timed in open_frames(path)] == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("name", ["bare.mjpeg", "bare.avi"])
+def test_jpegs_in_a_row_are_a_video_and_not_one_photograph(encode, tmp_path, name):
+    assert len(list(open_frames(encode(tmp_path / name, "-f mjpeg")))) == 30
+
+
 def test_a_trimmed_video_is_not_called_broken(ffmpeg, clips, tmp_path):
     ffmpeg("-ss 0.5 -i", clips["mp4"], "-c", "copy", tmp_path / "trimmed.mp4")
     assert len(list(open_frames(tmp_path / "trimmed.mp4"))) == 15

@@ -46,7 +46,7 @@ LOSSY = {
     "palette.png": ("P", {}),
     "lossy.webp": ("RGB", {"method": 0, "quality": 98}),
 }
-DEEP = {"16 bits.png": 16, "16 bits.tif": 16, "12 bits.tiff": 12}
+DEEP = {"16 bits.png": 16, "16 bits.tif": 16, "12 bits.tiff": 12, "12 bits.ppm": 12}
 VIDEOS = {
     "clip.MP4": H264,
     "clip.mov": f"-vf scale=out_color_matrix=bt709 -colorspace bt709 -color_trc bt709 -color_primaries bt709 {H264}",
@@ -90,6 +90,7 @@ def folder(clean, patch, ffmpeg, tmp_path_factory):
         exif = Image.Exif()
         exif[ExifTags.Base.Orientation] = orientation
         image.transpose(turn).save(folder / name, quality=98, exif=exif)
+    shutil.copy(folder / "orientation 6.jpg", folder / "photograph.mp4")
     Image.fromarray(np.pad(clean, ((0, 3), (0, 1), (0, 0)))).save(folder / "odd.bmp")
 
     def film(name, pixels, options):
@@ -132,7 +133,7 @@ def test_a_lossless_file_gives_the_very_same_masks(records, name):
     assert all(np.array_equal(found[kind], expected[kind]) for kind in ("vessels", "arteries", "veins", "disc"))
 
 
-@pytest.mark.parametrize("name", [*LOSSY, *TURNED, *VIDEOS, *PORTRAIT, "hlg.mov", "odd.bmp"])
+@pytest.mark.parametrize("name", [*LOSSY, *TURNED, *VIDEOS, *PORTRAIT, "hlg.mov", "odd.bmp", "photograph.mp4"])
 def test_a_lossy_file_gives_nearly_the_same_masks(records, name):
     (expected,) = records["clean.png"]
     for found in records[name]:
