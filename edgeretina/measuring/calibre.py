@@ -8,12 +8,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from edgeretina.measuring.figures import Zone
-from edgeretina.measuring.graph import ARTERY, VEIN, Segment
+from edgeretina.measuring.labels import ARTERY, VEIN
 from edgeretina.measuring.sections import typical_width
+from edgeretina.measuring.segments import Segment
 
 FULL_COUNT = 6
 BRANCHING = {ARTERY: 0.88, VEIN: 0.95}
 CIRCLES = 21
+MIN_CIRCLES = 4  # about two main vessels' widths of the way across the zone
 
 
 def knudtson(widths: Iterable[float], kind: int) -> float:
@@ -31,19 +33,23 @@ def ratio_at(count: int, artery_widths: Sequence[float], vein_widths: Sequence[f
     return knudtson(artery_widths[:count], ARTERY) / knudtson(vein_widths[:count], VEIN)
 
 
-def widest_in_zone(segments: Iterable[Segment], zone: Zone) -> tuple[float, ...]:
+def widest_in_zone(tree: Iterable[Segment], zone: Zone) -> tuple[float, ...]:
     """Up to six widths, the widest first.
 
     Segments are ranked on each of many circles, so that a trunk never counts beside its own branches, nor a broken
-    vessel twice. Each rank's width is its median over the circles.
+    vessel twice. Each rank's width is its mean over the circles that cross the full number of vessels.
     """
     circles = np.linspace(zone.inner_radius, zone.outer_radius, CIRCLES)
-    on_circles = [np.zeros(CIRCLES)] * FULL_COUNT
-    for segment in segments:
-        distances = np.hypot(*(segment.points + 0.5 - (zone.x, zone.y)).T)
-        crossed = (distances.min() <= circles) & (circles < distances.max())
-        if crossed.any():
-            width = typical_width(segment.widths[(distances >= circles[0]) & (distances <= circles[-1])])
-            on_circles.append(crossed * (segment.width if math.isnan(width) else width))
-    ranked = np.median(np.sort(on_circles, axis=0)[::-1][:FULL_COUNT], axis=1)
-    return tuple(ranked[ranked > 0].tolist())
+    on_circles = [np.zeros(CIRCLES)]
+    for segment in tree:
+        distances = zone.distances(segment.points)
+        nearest = int(distances.argmin())
+        # A segment that runs over the disc leaves it as two vessels.
+        for arm in (slice(nearest + 1), slice(nearest, None)):
+            reach = distances[arm]
+            if (crossed := (reach.min() <= circles) & (circles < reach.max())).any():
+                width = typical_width(segment.widths[arm][(reach >= circles[0]) & (reach <= circles[-1])])
+                on_circles.append(crossed * (segment.width if math.isnan(width) else width))
+    ranked = np.sort(on_circles, axis=0)[::-1][:FULL_COUNT]
+    ranked = ranked[np.count_nonzero(ranked, axis=1) >= MIN_CIRCLES]
+    return tuple(ranked[:, ranked.all(axis=0)].mean(axis=1).tolist())

@@ -5,7 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgeretina.arrays import Floats
+from edgeretina.arrays import Floats, Pixels
+from edgeretina.geometry import SUBPIXEL_BITS
 
 
 def distances_along(points: Floats) -> Floats:
@@ -34,3 +35,13 @@ def smooth(points: Floats, sigma: float) -> Floats:
 def unit(vectors: Floats) -> Floats:
     scaled: Floats = vectors / np.maximum(np.hypot(vectors[..., :1], vectors[..., 1:]), 1e-9)
     return scaled
+
+
+def normals(points: Floats) -> Floats:
+    across: Floats = unit(np.gradient(points, axis=0))[:, ::-1] * (1, -1)
+    return across
+
+
+def draw(plane: Pixels, points: Floats, value: int, thickness: float = 1) -> None:
+    line = (points * 2**SUBPIXEL_BITS).round().astype(np.int32)
+    cv2.polylines(plane, [line], False, value, max(round(thickness), 1), shift=SUBPIXEL_BITS)

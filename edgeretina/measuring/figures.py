@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import msgspec
+import numpy as np
+
+from edgeretina.arrays import Floats
 
 
 class Zone(msgspec.Struct, frozen=True):
@@ -14,6 +17,10 @@ class Zone(msgspec.Struct, frozen=True):
     inner_radius: float
     outer_radius: float
     in_view: float  # the share of the ring that is inside the picture and lit
+
+    def distances(self, points: Floats) -> Floats:
+        """From the centre, to the middle of the pixels at rows of (x, y) indices."""
+        return np.hypot(points[:, 0] + 0.5 - self.x, points[:, 1] + 0.5 - self.y)
 
 
 class Measurements(msgspec.Struct, frozen=True, kw_only=True):

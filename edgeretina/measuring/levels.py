@@ -9,9 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeretina.arrays import Mask, Pixels
+from edgeretina.measuring.curves import draw
 from edgeretina.measuring.figures import Unmeasurable
-from edgeretina.measuring.graph import ARTERY, VEIN, Graph, build_graph
-from edgeretina.measuring.masks import as_mask
+from edgeretina.measuring.graph import Graph, build_graph
+from edgeretina.measuring.labels import ARTERY, VEIN
+from edgeretina.measuring.masks import as_labels
+from edgeretina.measuring.segments import Segment
 
 WIDTH_CLASSES = 4
 
@@ -27,39 +30,29 @@ class MaskLevels:
 
 def mask_levels(arteries: ArrayLike | None, veins: ArrayLike | None) -> MaskLevels:
     """Each segment has one class. A kind is split at 25, 50 and 75% of the width of its widest segment."""
-    artery_mask = as_mask("arteries", arteries)
+    labels = as_labels(arteries, veins)
     try:
-        classes = paint_classes(build_graph(artery_mask, as_mask("veins", veins, artery_mask)))
+        graph = build_graph(labels)
     except Unmeasurable:
-        classes = np.zeros(artery_mask.shape, np.uint8)
-    return MaskLevels(classes.clip(0, 1), kinds_of(classes), classes)
+        graph = Graph(labels, {ARTERY: [], VEIN: []}, 1)
+    kinds, widths = np.zeros_like(labels), np.zeros_like(labels)
+    for kind in (VEIN, ARTERY):  # at a crossing, the artery usually lies on top
+        own = graph.labels & kind > 0
+        kinds[own] = kind
+        widths[own] = _quarters(graph.trees[kind], own, graph.mean_width) + (kind - 1) * WIDTH_CLASSES
+    return MaskLevels(kinds.clip(0, 1), kinds, widths)
 
 
-def kinds_of(classes: Pixels) -> Pixels:
-    return (classes + (WIDTH_CLASSES - 1)) // WIDTH_CLASSES
-
-
-def paint_classes(graph: Graph) -> Pixels:
-    """Each vessel pixel takes the class of the nearest centreline."""
-    seeds = np.zeros(graph.vessels.shape, np.uint8)
-    for kind in (VEIN, ARTERY):
-        own = sorted(graph.of_kind(kind), key=lambda each: each.width)
-        # A stub between two junctions is as wide as they are, and must not set the scale.
-        measured = [each.width for each in own if np.isfinite(each.widths).sum() * graph.spacing > 2 * each.width]
-        widest = max(measured or [each.width for each in own], default=0)
-        for segment in own:
-            quarter = int(np.searchsorted(np.arange(1, WIDTH_CLASSES) / WIDTH_CLASSES * widest, segment.width))
-            number = (kind - 1) * WIDTH_CLASSES + quarter + 1
-            # Nearly at its own width, or a twig would claim half of the trunk that it leaves.
-            thickness = max(int(segment.width) - 2, 1)
-            cv2.polylines(seeds, [segment.points.round().astype(np.int32)], False, number, thickness)
-    return _spread(seeds, graph.vessels)
-
-
-def _spread(seeds: Pixels, over: Mask) -> Pixels:
-    _, nearest = cv2.distanceTransformWithLabels(
+def _quarters(tree: list[Segment], own: Mask, mean_width: float) -> Pixels:
+    """1 to 4 for each pixel of `own`: that of the nearest segment or, in a speck far from any, 1."""
+    widest = max([each.width for each in tree if not each.is_stub] or [each.width for each in tree], default=0)
+    limits = np.arange(1, WIDTH_CLASSES) / WIDTH_CLASSES * widest
+    seeds = np.zeros(own.shape, np.uint8)
+    for segment in sorted(tree, key=lambda each: each.width):
+        # Nearly at its own width, or a twig would claim half of the trunk that it leaves.
+        draw(seeds, segment.points, int(np.searchsorted(limits, segment.width)) + 1, segment.width - 2)
+    distances, nearest = cv2.distanceTransformWithLabels(
         (seeds == 0).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    painted = np.zeros_like(seeds)
-    painted[over] = seeds[seeds > 0][nearest[over] - 1]  # seeds are numbered from 1, in reading order
-    return painted
+    quarters = np.concatenate([[1], seeds[seeds > 0]])  # seeds are numbered from 1, in reading order
+    return quarters[nearest[own] * (distances[own] < 2 * mean_width)]

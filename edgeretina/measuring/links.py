@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
-from edgeretina.arrays import Floats
+from edgeretina.arrays import Pixels
 from edgeretina.measuring.curves import distances_along, unit
+from edgeretina.measuring.labels import labels_at, leanings
 from edgeretina.measuring.tracing import Branch
 
 MAX_TURN_DEGREES = 35
 MAX_OVERLAP_RADII = 12  # two vessels that cross at 20° share about this much centreline
 MAX_GAP_WIDTHS = 3.0
+MAX_HIDDEN_WIDTHS = 8.0
+OTHER_KIND_DEGREES = 15
+DEGREES_PER_WIDTH = 4  # so that, of two ends in line, the nearer is taken
 
 Chain = list[tuple[Branch, bool]]  # in order, each with whether it is walked backwards
 
@@ -21,9 +26,10 @@ Chain = list[tuple[Branch, bool]]  # in order, each with whether it is walked ba
 class _Ends:
     """End 2n is the start of branch n, and end 2n + 1 its finish."""
 
-    def __init__(self, branches: list[Branch]) -> None:
+    def __init__(self, branches: list[Branch], labels: Pixels) -> None:
         self.tips, self.anchors, self.headings = np.zeros((3, 2 * len(branches), 2))
-        self.radii = np.zeros(2 * len(branches))
+        self.radii = np.repeat([branch.radii.mean() for branch in branches], 2)
+        self.leanings = np.repeat([leanings(labels, branch.points).mean() for branch in branches], 2)
         self.at_node: dict[int, list[int]] = defaultdict(list)
         for number, branch in enumerate(branches):
             for end, order in ((2 * number, 1), (2 * number + 1, -1)):
@@ -34,24 +40,26 @@ class _Ends:
                 anchor, behind = np.searchsorted(along, [near, min(near + 4 * radius + 4, along[-1])])
                 anchor = min(anchor, behind - 1)
                 self.tips[end], self.anchors[end] = points[0], points[anchor]
-                self.headings[end], self.radii[end] = unit(points[anchor] - points[behind]), branch.radii.mean()
+                self.headings[end] = unit(points[anchor] - points[behind])
                 self.at_node[node].append(end)
 
-    def turn(self, first: int, second: int | Floats) -> Floats:
+    def turn(self, first: int, second: int) -> float:
         """The degrees through which a vessel must turn to leave by one end and enter by the other."""
         step = unit(self.anchors[second] - self.anchors[first])
         leaving, entering = self.headings[first], -self.headings[second]
-        cosines = np.minimum((leaving * entering).sum(-1), (step * unit(leaving + entering)).sum(-1))
-        degrees: Floats = np.degrees(np.arccos(cosines.clip(-1, 1)))
-        return degrees
+        return math.degrees(math.acos(max(min(leaving @ entering, step @ unit(leaving + entering), 1), -1)))
+
+    def cost(self, first: int, second: int) -> float:
+        """The turn, made to look larger between ends of different kinds, and smaller between ends of one."""
+        return self.turn(first, second) - OTHER_KIND_DEGREES * float(self.leanings[first] * self.leanings[second])
 
 
-def link(branches: list[Branch], width: float) -> list[Chain]:
+def link(branches: list[Branch], labels: Pixels, width: float) -> list[Chain]:
     """Every branch in one chain, except those that lie wholly inside a crossing."""
-    ends = _Ends(branches)
+    ends = _Ends(branches, labels)
     partner: dict[int, int] = {}
     inside_crossing: set[int] = set()
-    for _, pairs, shared in sorted([*_crossings(branches, ends), *_gaps(ends, width)]):
+    for _, pairs, shared in sorted([*_crossings(branches, ends), *_gaps(ends, labels, width)]):
         joined = [end for pair in pairs for end in pair]
         taken = [*joined, *(2 * number + side for number in shared for side in (0, 1))]
         if not any(end in partner or end // 2 in inside_crossing for end in taken):
@@ -71,7 +79,7 @@ def link(branches: list[Branch], width: float) -> list[Chain]:
     return chains
 
 
-_Candidate = tuple[float, list[tuple[int, int]], list[int]]  # its worst turn, the ends it joins, the branch it swallows
+_Candidate = tuple[float, list[tuple[int, int]], list[int]]  # its cost, the ends it joins, the branch it swallows
 
 
 def _crossings(branches: list[Branch], ends: _Ends) -> Iterator[_Candidate]:
@@ -85,19 +93,22 @@ def _crossings(branches: list[Branch], ends: _Ends) -> Iterator[_Candidate]:
         if len(around) == 4:
             a, b, c, d = around
             for pairs in [[(a, c), (b, d)], [(a, d), (b, c)], [(a, b), (c, d)]][: 2 if shared else 3]:
-                if (worst := max(float(ends.turn(*pair)) for pair in pairs)) < MAX_TURN_DEGREES:
+                if (worst := max(ends.cost(*pair) for pair in pairs)) < MAX_TURN_DEGREES:
                     yield worst, pairs, shared
 
 
-def _gaps(ends: _Ends, width: float) -> Iterator[_Candidate]:
-    """Free ends that face each other."""
+def _gaps(ends: _Ends, labels: Pixels, width: float) -> Iterator[_Candidate]:
+    """Free ends that face each other. They may be further apart where a vessel of the other kind lies between them."""
     free = np.array(sorted(ends.at_node[0], key=lambda end: ends.tips[end, 0]), int)
-    reaches = MAX_GAP_WIDTHS * np.maximum(2 * ends.radii[free], width) + 2 * ends.radii[free]
-    tips = ends.tips[free]
-    stops = np.searchsorted(tips[:, 0], tips[:, 0] + reaches)
+    tips, widths = ends.tips[free], np.maximum(2 * ends.radii[free], width)
+    stops = np.searchsorted(tips[:, 0], tips[:, 0] + MAX_HIDDEN_WIDTHS * widths)
     for place, (end, stop) in enumerate(zip(free.tolist(), stops, strict=True)):
         later = slice(place + 1, stop)
-        near = free[later][np.hypot(*(tips[later] - tips[place]).T) < np.minimum(reaches[place], reaches[later])]
-        for other in near.tolist():
-            if other != end ^ 1 and (turn := float(ends.turn(end, other))) < MAX_TURN_DEGREES:
-                yield turn, [(end, other)], []
+        steps = tips[later] - tips[place]
+        near = (np.hypot(*steps.T) < MAX_HIDDEN_WIDTHS * widths[place]) & (steps @ ends.headings[end] >= 0)
+        for other in free[later][near].tolist():
+            if other != end ^ 1 and (cost := ends.cost(end, other)) < MAX_TURN_DEGREES:
+                length = math.dist(ends.tips[end], ends.tips[other])
+                bare = length * (labels_at(labels, np.linspace(ends.tips[end], ends.tips[other], 32)) == 0).mean()
+                if bare <= MAX_GAP_WIDTHS * widths[place]:
+                    yield cost + DEGREES_PER_WIDTH * length / widths[place], [(end, other)], []

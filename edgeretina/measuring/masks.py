@@ -5,15 +5,21 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeretina.arrays import Mask
+from edgeretina.arrays import Mask, Pixels
 from edgeretina.errors import InputError
+from edgeretina.measuring.labels import ARTERY, VEIN
 
 MAX_SIDE_PX = 32_000  # OpenCV's remap stops at 2**15
 MAX_PIXELS = 250_000_000
 
 
-def as_mask(name: str, given: ArrayLike | None, like: Mask | None = None) -> Mask:
-    """`like` is the artery mask, whose shape the others must have."""
+def as_labels(arteries: ArrayLike | None, veins: ArrayLike | None) -> Pixels:
+    labels = as_mask("arteries", arteries) * np.uint8(ARTERY)
+    return labels | as_mask("veins", veins, labels) * np.uint8(VEIN)
+
+
+def as_mask(name: str, given: ArrayLike | None, like: Pixels | None = None) -> Mask:
+    """`like` has the shape of the artery mask, which the others must share."""
     if given is None:
         raise InputError(f"{name} is None, as after a rejected frame. Pass a mask, or the Result to measure_result.")
     values = np.asarray(given)

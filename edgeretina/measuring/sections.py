@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -12,33 +10,28 @@ from edgeretina.arrays import Floats, Pixels
 ROWS_AT_ONCE = 16_000  # OpenCV's remap stops at 2**15
 
 
-@dataclass(frozen=True)
-class Rays:
-    """What lies between each point and the vessel's wall, in one direction."""
-
-    length: Floats  # NaN where the wall was not reached, or is the picture's edge
-    artery: Floats  # how much of the way is artery and not vein
-    vein: Floats
+def sample(plane: Pixels, places: Floats) -> Pixels:
+    """Bilinear, at (rows, columns, 2) places given as (x, y) indices; 0 outside."""
+    xs, ys = np.moveaxis(places.astype(np.float32, copy=False), 2, 0)
+    parts = (slice(start, start + ROWS_AT_ONCE) for start in range(0, len(places), ROWS_AT_ONCE))
+    return np.concatenate([cv2.remap(plane, xs[part], ys[part], cv2.INTER_LINEAR) for part in parts])
 
 
-def cast(planes: Pixels, points: Floats, directions: Floats, reach: float) -> Rays:
-    """`planes` are vessel, artery only and vein only, each 0/255.
+def distances_to_wall(plane: Pixels, points: Floats, directions: Floats, reach: float) -> Floats:
+    """Through a 0/255 mask. NaN where the wall is past `reach`, or is the picture's edge.
 
-    A length is the integral of the interpolated mask, so along a slanted wall the pixels' steps average out.
+    Each is the integral of the interpolated mask, so along a slanted wall the pixels' steps average out.
     """
     step = max(reach / 48, 0.5)
-    offsets = np.arange(step / 2, reach + step, step, dtype=np.float32)
-    places = points[:, None].astype(np.float32) + offsets[:, None] * directions[:, None].astype(np.float32)
-    parts = np.split(places, range(ROWS_AT_ONCE, len(places), ROWS_AT_ONCE))
-    samples = np.concatenate([cv2.remap(planes, part, None, cv2.INTER_LINEAR) for part in parts])  # type: ignore[call-overload]
-    vessel = samples[..., 0]
-    lowest = np.minimum.accumulate(vessel, axis=1)
+    offsets = np.arange(step / 2, reach + step, step)
+    profiles = sample(plane, points[:, None] + offsets[:, None] * directions[:, None])
+    lowest = np.minimum.accumulate(profiles, axis=1)
     # Once the mask has fallen by half, whatever rises again is a neighbour.
-    beyond = np.logical_or.accumulate((lowest == 0) | ((lowest < 128) & (vessel > lowest)), axis=1)
-    length, artery, vein = np.einsum("ns,nsc->cn", ~beyond * np.float32(step / 255), samples)
-    walls = points + directions * (length[:, None] + 0.5)
-    in_picture = ((walls > -0.5) & (walls < np.array(planes.shape[1::-1]) - 0.5)).all(axis=1)
-    return Rays(np.where(beyond[:, -1] & in_picture, length, np.nan), artery, vein)
+    beyond = np.logical_or.accumulate((lowest == 0) | ((lowest < 128) & (profiles > lowest)), axis=1)
+    distances = profiles.sum(axis=1, where=~beyond) * (step / 255)
+    walls = points + directions * (distances[:, None] + 0.5)
+    in_picture = ((walls > -0.5) & (walls < np.array(plane.shape[::-1]) - 0.5)).all(axis=1)
+    return np.where(beyond[:, -1] & in_picture, distances, np.nan)
 
 
 def typical_width(widths: Floats) -> float:

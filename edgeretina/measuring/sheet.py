@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeretina.arrays import Mask
+from edgeretina.arrays import Mask, Pixels
 from edgeretina.errors import InputError
 from edgeretina.measuring.calibre import FULL_COUNT, knudtson, ratio_at, widest_in_zone
 from edgeretina.measuring.figures import Measurements, Unmeasurable, Zone
-from edgeretina.measuring.graph import ARTERY, VEIN, Graph, build_graph
-from edgeretina.measuring.levels import kinds_of, paint_classes
+from edgeretina.measuring.graph import Graph, build_graph
+from edgeretina.measuring.labels import ARTERY, VEIN
 from edgeretina.measuring.lit import lit_retina
-from edgeretina.measuring.masks import as_mask
+from edgeretina.measuring.masks import as_labels, as_mask
 from edgeretina.measuring.shape import fractal_dimension, tortuosity
 from edgeretina.measuring.zone import find_zone
 from edgeretina.result import Result
@@ -48,11 +48,7 @@ def measure(
         lit: where the retina can be seen. Density needs it. Without it, all of the picture counts as in view.
         microns_per_px: the scale on the retina. Nothing is given in microns without it.
     """
-    artery_mask = as_mask("arteries", arteries)
-    vein_mask = as_mask("veins", veins, artery_mask)
-    disc_mask = None if disc is None else as_mask("disc", disc, artery_mask)
-    lit_mask = None if lit is None else as_mask("lit", lit, artery_mask)
-    return _Sheet(microns_per_px).fill(artery_mask, vein_mask, disc_mask, lit_mask)
+    return _Sheet(microns_per_px).fill(as_labels(arteries, veins), disc, lit)
 
 
 def measure_result(result: Result, *, microns_per_px: float | None = None) -> Measurements:
@@ -61,11 +57,12 @@ def measure_result(result: Result, *, microns_per_px: float | None = None) -> Me
     if result.vessels is None:
         sheet.withhold(_FIGURES, "The frame was rejected, so it has no masks.")
         return sheet.finish()
-    arteries, veins = result.arteries, result.veins
-    if arteries is None or veins is None:
+    if result.arteries is None:
         sheet.withhold(_BY_KIND, result.note or "This model does not tell arteries from veins.")
-        arteries = veins = result.vessels
-    return sheet.fill(arteries, veins, result.disc, lit_retina(result.frame, result.field))
+        labels = result.vessels * np.uint8(VEIN)
+    else:
+        labels = as_labels(result.arteries, result.veins)
+    return sheet.fill(labels, result.disc, lit_retina(result.frame, result.field))
 
 
 def check_scale(microns_per_px: float | None) -> None:
@@ -97,16 +94,20 @@ class _Sheet:
         except Unmeasurable as reason:
             self.withhold([*names], str(reason))
 
-    def fill(self, arteries: Mask, veins: Mask, disc: Mask | None, lit: Mask | None) -> Measurements:
+    def fill(self, labels: Pixels, disc: ArrayLike | None, lit: ArrayLike | None) -> Measurements:
+        disc_mask = None if disc is None else as_mask("disc", disc, labels)
+        lit_mask = None if lit is None else as_mask("lit", lit, labels)
+        if 2 * np.count_nonzero(labels == ARTERY | VEIN) > np.count_nonzero(labels):
+            self.withhold(_BY_KIND, "Most of the vessels are in both the artery and the vein mask.")
         with self.attempting("zone", *_CALIBRES):
-            self.figures["zone"] = find_zone(disc, lit)
+            self.figures["zone"] = find_zone(disc_mask, lit_mask)
             self._check(self.figures["zone"])
         with self.attempting(*_FIGURES):
-            graph = build_graph(arteries, veins) if lit is None else build_graph(arteries & lit, veins & lit)
-            self._add_shape(graph)
+            graph = build_graph(labels if lit_mask is None else labels * lit_mask)
+            self._add_shape(graph, self.figures.get("zone"))
             if "avr" not in self.reasons:
                 self._add_calibres(graph, self.figures["zone"])
-            self._add_density(graph, lit)
+            self._add_density(graph, lit_mask)
         return self.finish()
 
     def _check(self, zone: Zone) -> None:
@@ -119,15 +120,16 @@ class _Sheet:
             share = int(100 * zone.in_view)
             raise Unmeasurable(f"Only {share}% of the measuring zone is in view, where {MIN_IN_VIEW:.0%} is needed.")
 
-    def _add_shape(self, graph: Graph) -> None:
-        self.figures["fractal_dimension"] = fractal_dimension(graph.segments)
-        groups = {f"{name}_tortuosity": graph.of_kind(kind) for kind, (name, *_) in _KINDS.items()}
-        for name, segments in {"tortuosity": graph.segments, **groups}.items():
-            with self.attempting(name):
-                self.figures[name] = tortuosity(segments, graph.mean_width)
+    def _add_shape(self, graph: Graph, zone: Zone | None) -> None:
+        both = graph.trees[ARTERY] + graph.trees[VEIN]
+        with self.attempting("fractal_dimension"):
+            self.figures["fractal_dimension"] = fractal_dimension(both)
+        for prefix, segments in {"": both, "artery_": graph.trees[ARTERY], "vein_": graph.trees[VEIN]}.items():
+            with self.attempting(f"{prefix}tortuosity"):
+                self.figures[f"{prefix}tortuosity"] = tortuosity(segments, zone, graph.mean_width)
 
     def _add_calibres(self, graph: Graph, zone: Zone) -> None:
-        widths = {kind: widest_in_zone(graph.of_kind(kind), zone) for kind in _KINDS}
+        widths = {kind: widest_in_zone(graph.trees[kind], zone) for kind in _KINDS}
         for kind, (singular, plural, name) in _KINDS.items():
             self.figures[f"{singular}_widths"] = widths[kind]
             if len(widths[kind]) < FULL_COUNT:
@@ -147,6 +149,5 @@ class _Sheet:
     def _add_density(self, graph: Graph, lit: Mask | None) -> None:
         if lit is None:
             raise Unmeasurable("Density is a share of the lit retina, and no `lit` mask was given.")
-        kinds = kinds_of(paint_classes(graph)[graph.vessels & lit])
-        shares = (np.bincount(kinds, minlength=3) / np.count_nonzero(lit)).tolist()
-        self.figures |= {"density": sum(shares), "artery_density": shares[ARTERY], "vein_density": shares[VEIN]}
+        for prefix, kinds in {"": ARTERY | VEIN, "artery_": ARTERY, "vein_": VEIN}.items():
+            self.figures[f"{prefix}density"] = int(np.count_nonzero(graph.labels & kinds)) / int(np.count_nonzero(lit))

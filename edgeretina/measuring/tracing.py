@@ -16,8 +16,9 @@ from edgeretina.media.resize import resize
 SPECK_AREA = 4.0
 HOLE_AREA = 1.0
 TRACING_WIDTH_PX = 6  # masks with wider vessels are thinned at a reduced size; widths still come from the full one
-MAX_PIECES = 20_000  # a full-size HRF label has about 1,500
-MIN_SLENDERNESS = 4  # length over width
+MAX_PIECES = 50_000  # of the mask or its background, or junctions; this bounds the time that noise takes
+MIN_SLENDERNESS = 8  # length over width; a disc has 3
+MAX_COVER = 0.6  # of the picture; a retina's vessels cover about 0.1
 NOISE = "The masks are in too many pieces to be vessels."
 
 
@@ -30,35 +31,50 @@ class Branch:
     nodes: tuple[int, int]  # the junction at the first and at the last point; 0 for a free end
 
 
-def tidy(vessels: Mask) -> tuple[Pixels, float]:
-    """The mask as 0/255, less specks and pinholes, and its mean vessel width."""
-    plane = vessels * np.uint8(255)
+def mean_width(vessels: Mask) -> float:
+    """Area over half the perimeter. This is also where masks that cannot be vessels are turned away."""
+    plane = vessels.view(np.uint8)
     area = cv2.countNonZero(plane)
     if not area:
         raise Unmeasurable("The masks hold no vessels.")
-    if cv2.connectedComponents(plane)[0] + cv2.connectedComponents(~plane, connectivity=4)[0] > MAX_PIECES:
+    # Counted first, since listing the outlines of noise takes minutes.
+    if max(cv2.connectedComponents(plane)[0], cv2.connectedComponents(plane ^ 1, connectivity=4)[0]) > MAX_PIECES:
         raise Unmeasurable(NOISE)
-    outlines, hierarchy = cv2.findContours(plane, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    perimeters = [cv2.arcLength(outline, True) for outline in outlines]
-    length = sum(perimeters) / 2
-    if length**2 < 2 * MIN_SLENDERNESS * area or area > 0.6 * plane.size:
+    outlines, _ = cv2.findContours(plane, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    length = sum(cv2.arcLength(outline, True) for outline in outlines) / 2
+    if length**2 < MIN_SLENDERNESS * area or area > MAX_COVER * plane.size:
         raise Unmeasurable("The masks hold blobs, not vessels. Vessels must be true, on a false background.")
-    width = area / length
-    for outline, perimeter, (*_, parent) in zip(outlines, perimeters, hierarchy[0], strict=True):
+    return area / length
+
+
+def tidy(vessels: Mask, width: float) -> Pixels:
+    """The mask as 0/255, less specks and pinholes."""
+    plane = vessels * np.uint8(255)
+    outlines, hierarchy = cv2.findContours(plane, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    pinholes, specks = [], []
+    for number, outline in enumerate(outlines):
         # An outline runs through the centres of the vessel's edge pixels.
-        if parent >= 0 and cv2.contourArea(outline) - perimeter / 2 < HOLE_AREA * width**2:
-            cv2.fillPoly(plane, [outline], 255)
-    for outline, perimeter, (*_, parent) in zip(outlines, perimeters, hierarchy[0], strict=True):
-        if parent < 0 and cv2.contourArea(outline) + perimeter / 2 < SPECK_AREA * width**2:
-            cv2.fillPoly(plane, [outline], 0)
-    return plane, width
+        enclosed, edge = cv2.contourArea(outline), cv2.arcLength(outline, True) / 2
+        if hierarchy[0, number, 3] >= 0:
+            pinholes += [outline] * (enclosed - edge < HOLE_AREA * width**2)
+        else:
+            specks += [outline] * (enclosed + edge < SPECK_AREA * width**2)
+    for value, chosen in ((255, pinholes), (0, specks)):
+        for outline in chosen:
+            cv2.fillPoly(plane, [outline], value)
+    return plane
+
+
+def grain(width: float) -> float:
+    """How many of a mask's pixels make one of those that are thinned."""
+    return max(width / TRACING_WIDTH_PX, 1)
 
 
 def trace(plane: Pixels, width: float) -> list[Branch]:
     size_wh = np.array(plane.shape[::-1])
-    small_wh = np.maximum(np.round(size_wh / max(width / TRACING_WIDTH_PX, 1)), 1).astype(int)
+    small_wh = np.maximum(np.round(size_wh / grain(width)), 1).astype(int)
     scale_xy = size_wh / small_wh
-    small = resize(plane, tuple(small_wh)) > 127
+    small = tidy(resize(plane, tuple(small_wh)) > 127, width / grain(width)) > 0  # reducing makes new pinholes
     left, top, columns, rows = cv2.boundingRect(small.view(np.uint8))
     small = np.pad(small[top : top + rows, left : left + columns], 1)
     radii = cv2.distanceTransform(small.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
