@@ -6,8 +6,8 @@ BIN := $(VENV)/bin
 TOOLS ?= build/toolchains
 DATA ?= ../shared/data/index.csv
 MODELS ?= $(filter-out locator gate,$(basename $(notdir $(wildcard edgeretina/models/weights/*.safetensors))))
-# What each shipped bundle holds: graphs for CPUs, and for TensorRT so that a Jetson needs no export.
-VARIANTS = --precision int8 --also tensorrt-fp16
+# What each shipped bundle holds: graphs for CPUs, for browsers, and for TensorRT so that a Jetson needs no export.
+VARIANTS = --precision int8 --also web-int8 --also tensorrt-fp16
 VARIANTS_live = $(VARIANTS) --also tensorrt-int8
 NPM := npm --prefix runtime/web
 

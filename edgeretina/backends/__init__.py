@@ -17,6 +17,8 @@ from edgeretina.manifest import variant_name
 # Both runtimes report home as they load. Set on import, these also cover a runtime that the app loads after us.
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
+SHARED_WEIGHTS = "weights"  # what an ONNX graph without weights of its own calls its one part
+
 Outputs: TypeAlias = dict[str, NDArray[Any]]
 # Takes contiguous (height, width, 3) uint8 RGB and returns arrays that the caller owns. Safe across threads.
 Runner: TypeAlias = Callable[[Pixels], Outputs]
@@ -33,7 +35,9 @@ def _variants(*targets: str) -> tuple[str, ...]:
 
 
 BACKENDS = {
-    "onnxruntime": Backend(("onnxruntime",), "pip install onnxruntime", _variants("ort", "onnx", "tensorrt")),
+    "onnxruntime": Backend(
+        ("onnxruntime",), "pip install onnxruntime", (*_variants("ort", "onnx", "tensorrt"), "web-int8")
+    ),
     "openvino": Backend(
         ("openvino",),
         "pip install 'edgeretina[openvino]'",

@@ -27,6 +27,7 @@ BUDGET_HELP = "The Dice that may be lost against the labels in --data."
 class Target(str, Enum):
     onnx = "onnx"
     ort = "ort"
+    web = "web"
     openvino = "openvino"
     tensorrt = "tensorrt"
     litert = "litert"

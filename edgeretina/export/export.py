@@ -115,6 +115,8 @@ def _write_bundle(folder: Path, name: str, sources: Mapping[Role, Source], varia
 def _write_graph(folder: Path, source: Source, variant: Variant) -> StoredFile:
     files = converter(variant.target, variant.precision)(source)
     main, *parts = (store(folder, f"{source.role}.{variant.name}{end}", content) for end, content in files.items())
+    if shared := TARGETS[variant.target].weights_from:
+        parts.append(_write_graph(folder, source, Variant(shared, variant.precision)))
     return replace(main, parts=tuple(parts))
 
 

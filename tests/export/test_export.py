@@ -13,11 +13,14 @@ from edgeretina.cli import main
 from edgeretina.errors import OutputError
 from edgeretina.evaluation.index import Row
 from edgeretina.export import export, graphs, parity, source
+from edgeretina.export.ends import add_ends
 from edgeretina.export.export import Variant, export_bundle
 from edgeretina.export.folder import new_bundle
 from edgeretina.export.pictures import Pictures, calibration_and_check
 from edgeretina.export.quantise import round_to_zero_sum
-from edgeretina.export.targets import onnx
+from edgeretina.export.targets import onnx, web
+from edgeretina.manifest import ROLES
+from edgeretina.media.resize import resize
 from edgeretina.training.m2unet import M2UNet
 
 LIVE = {"segmenter": WEIGHTS / "live.safetensors"}
@@ -50,6 +53,19 @@ def test_a_shipped_model_exports_with_no_data_and_says_how_it_was_checked(monkey
     assert (records["int8"]["ran_on"], records["tensorrt-fp16"]["ran_on"]) == ("onnxruntime", "not run here")
     assert records["tensorrt-fp16"]["agreement"]["vessels"] > 0.99
     assert edgeretina.Analyzer(tmp_path / "new", threads=1).analyze(retina).vessels.any()
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_the_graphs_for_cpus_and_browsers_do_the_quantisers_arithmetic(role, retina):
+    made = source.Source.load(role, LIVE.get(role, WEIGHTS / f"{role}.safetensors"), Pictures((), {role: 1}, seed=0))
+    picture, for_cpus = resize(retina, (made.layout.size_px,) * 2), onnx.convert(made, "int8")[".onnx"]
+    expected = load_graph("onnxruntime", add_ends(made.int8_core, made.layout), 1)(picture)
+    np.testing.assert_equal(load_graph("onnxruntime", for_cpus, 1)(picture), expected)
+    for_browsers = web.convert(made, "int8")[".onnx"]
+    assert len(for_browsers) < len(for_cpus) / 4
+    for name, found in load_graph("onnxruntime", for_browsers, 1, for_cpus)(picture).items():
+        # A depthwise sum in float32 can round a tie the other way.
+        assert np.abs(found - expected[name].astype(float)).mean() < (0.5 if role == "segmenter" else 0.01)
 
 
 def test_a_bad_calibration_is_refused_and_leaves_nothing(monkeypatch, tmp_path):

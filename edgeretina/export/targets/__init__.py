@@ -23,11 +23,13 @@ class Target(NamedTuple):
     backend: str | None  # its own runtime
     stand_in: str | None = None  # runs the same graphs where that is absent
     precisions: tuple[Precision, ...] = ("fp32", "fp16", "int8")
+    weights_from: str | None = None  # the target whose file is a part of this one's graph
 
 
 TARGETS = {
     "onnx": Target("onnxscript", "export", "onnxruntime"),
     "ort": Target("onnxscript", "export", "onnxruntime", precisions=("fp32", "int8")),  # it would widen fp16 again
+    "web": Target("onnxscript", "export", None, stand_in="onnxruntime", precisions=("int8",), weights_from="onnx"),
     "openvino": Target("openvino", "export,openvino", "openvino"),
     "tensorrt": Target("onnxscript", "export", "tensorrt", stand_in="onnxruntime"),
     "litert": Target("ai_edge_litert", "export,litert", "litert"),
@@ -38,7 +40,7 @@ TARGETS = {
 def converter(name: str, precision: Precision) -> Callable[[Source], Files]:
     if name not in TARGETS:
         raise InputError(f"unknown target {name!r}. Choose from: {', '.join(TARGETS)}.")
-    toolchain, extra, *_, precisions = TARGETS[name]
+    toolchain, extra, _, _, precisions, _ = TARGETS[name]
     if precision not in precisions:
         raise InputError(f"the {name} target has no {precision}. Choose --precision {' or '.join(precisions)}.")
     if not importlib.util.find_spec(toolchain):

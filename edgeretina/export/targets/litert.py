@@ -13,16 +13,16 @@ import numpy as np
 import onnx
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
 from edgeretina.errors import ModelError
 from edgeretina.export.graphs import PACKED, Layout
+from edgeretina.export.integer_steps import TO_FIRST, TO_LAST, attributes_of
 from edgeretina.export.source import Source
 from edgeretina.export.targets import Files
 from edgeretina.export.tflite import Steps, Tensor, Writer
 from edgeretina.manifest import Precision
 
-TO_LAST, TO_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)  # of channels
 ELEMENTWISE = {
     **{"Add": "ADD", "Sub": "SUB", "Mul": "MUL", "Div": "DIV", "Pow": "POW"},
     **{"Relu": "RELU", "Sigmoid": "LOGISTIC", "Sqrt": "SQRT"},
@@ -61,7 +61,7 @@ class _Translation:
         pixels = self._pad(self._stepped(image, self._steps.get(PACKED)), layout.border_px)
         self._tensors[PACKED] = self._reshape(pixels, layout.packed_shape)
         for node in self._graph.node:
-            self._translate(node, {each.name: helper.get_attribute_value(each) for each in node.attribute})
+            self._translate(node, attributes_of(node))
         outputs = {each.name: self._tensors[each.name] for each in self._graph.output}
         if layout.gives_maps:
             outputs = {name: self._to_map(cells, layout) for name, cells in outputs.items()}
