@@ -13,7 +13,7 @@ import numpy as np
 from edgeretina.arrays import Mask, Pixels
 from edgeretina.geometry import Field, Transform
 from edgeretina.media.frame import Frame
-from edgeretina.media.resize import resize
+from edgeretina.media.resize import resize_map
 
 Made = TypeVar("Made")
 
@@ -76,7 +76,7 @@ class Result:
         if name not in self.probabilities:
             return None
         box = self.transform.box
-        found = resize(self.probabilities[name], box.size_wh)
+        found = resize_map(self.probabilities[name], box.size_wh)
         cv2.threshold(found, self._thresholds[name] - 1, 1, cv2.THRESH_BINARY, dst=found)
         if self.field:
             found &= self.field.fill(box)

@@ -11,6 +11,7 @@ import skimage.data
 import edgeretina
 from edgeretina.evaluation.metrics import dice
 from edgeretina.geometry import Field
+from edgeretina.media.resize import resize, resize_map
 from edgeretina.simulate import Damage, render, sample_eye, sample_scene
 
 
@@ -43,6 +44,12 @@ def test_padding_changes_nothing(analyzer, retina, padding, border):
     result = analyzer.analyze(np.pad(retina, (*padding, (0, 0)), constant_values=border))
     (top, _), (left, _) = padding
     assert agreement(result.vessels[top : top + 1024, left : left + 1024], analyzer.analyze(retina).vessels) > 0.88
+
+
+@pytest.mark.parametrize("size_wh", [(1, 1), (200, 900), (300, 576), (951, 950), (4001, 3000)])
+def test_a_map_is_resized_by_the_bundles_kernel(retina, size_wh):
+    levels = resize(retina[..., 1], (576, 576))
+    assert cv2.absdiff(resize_map(levels, size_wh), resize(levels, size_wh)).max() <= 1
 
 
 def test_a_picture_without_a_border_is_segmented_to_its_corners(analyzer, retina):

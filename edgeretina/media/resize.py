@@ -1,6 +1,7 @@
 """The one resize kernel, which the networks are trained on and every client repeats."""
 
 import cv2
+import numpy as np
 
 from edgeretina.arrays import Pixels
 
@@ -17,6 +18,16 @@ def resize(pixels: Pixels, size_wh: tuple[int, int], max_halvings: int = 8) -> P
         )
         pixels = resize(pixels, (doubled[0], doubled[1]), max_halvings - 1)
     return cv2.resize(pixels, size_wh, interpolation=cv2.INTER_LINEAR)
+
+
+def resize_map(levels: Pixels, size_wh: tuple[int, int]) -> Pixels:
+    """`resize` to within a level, for a plane that no network reads. From OpenCV 5, a warp takes half the time."""
+    step_x, step_y = levels.shape[1] / size_wh[0], levels.shape[0] / size_wh[1]
+    if max(step_x, step_y) > 2 or cv2.getVersionMajor() < 5:
+        return resize(levels, size_wh)
+    to_source = np.array([[step_x, 0, (step_x - 1) / 2], [0, step_y, (step_y - 1) / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(levels, to_source, size_wh, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def pad_to_square(pixels: Pixels, side: int) -> Pixels:
