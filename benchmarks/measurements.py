@@ -1,6 +1,6 @@
 """The artery/vein ratio from a model's masks against that from people's labels. docs/measurements.md holds the figures.
 
-python benchmarks/measurements.py ../shared/data/index.csv [--model fine] [--split train] [--rotate] [--time]
+python benchmarks/measurements.py ../shared/data/index.csv [--model fine] [--split train] [--lit] [--rotate] [--time]
 
 Both sides use the model's disc. Tune on `--split train`; `test` is for reporting.
 """
@@ -19,7 +19,6 @@ from edgeretina.measuring import lit_retina
 from edgeretina.measuring.calibre import ratio_at
 
 SETS = ("DRIVE", "HRF")
-DEGREES = (17, 45, 200)
 TURNED_FIGURES = ("crae", "crve", "avr", "tortuosity", "fractal_dimension", "density")
 
 
@@ -51,13 +50,12 @@ def turn(mask, degrees):
     return cv2.warpAffine(mask * np.uint8(255), matrix, (side, side)) > 127
 
 
-def changes_when_turned(upright, masks):
-    for degrees in DEGREES:
-        arteries, veins, disc, lit = (turn(mask, degrees) for mask in masks)
-        turned = edgeretina.measure(arteries, veins, disc, lit=lit)
-        for name in TURNED_FIGURES:
-            if getattr(upright, name) and getattr(turned, name):
-                yield name, abs(getattr(turned, name) / getattr(upright, name) - 1)
+def changes_when_turned(upright, masks, degrees):
+    arteries, veins, disc, lit = (None if mask is None else turn(mask, degrees) for mask in masks)
+    turned = edgeretina.measure(arteries, veins, disc, lit=lit)
+    for name in TURNED_FIGURES:
+        if getattr(upright, name) and getattr(turned, name):
+            yield name, abs(getattr(turned, name) / getattr(upright, name) - 1)
 
 
 def report_time(result):
@@ -78,28 +76,25 @@ def main():
     parser.add_argument("index", type=Path)
     parser.add_argument("--model", default="live")
     parser.add_argument("--split", default="test")
-    parser.add_argument("--rotate", action="store_true", help="also turn the model's masks, and measure them again")
+    parser.add_argument("--lit", action="store_true", help="count lit retina only, as measure_result does")
+    parser.add_argument("--rotate", action="store_true", help="also measure the model's masks at a random angle")
     parser.add_argument("--time", action="store_true", help="also time the last image's masks at 12 megapixels")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     analyzer = edgeretina.Analyzer(arguments.model, threads=1, gate=False)
-    pairs, changes = defaultdict(list), defaultdict(list)
+    pairs, changes, random = defaultdict(list), defaultdict(list), np.random.default_rng(0)
     for row in read_index(arguments.index):
         if row.set in SETS and row.split == arguments.split and row.artery_vein:
             result = analyzer.analyze(read_image(row.image))
             sides = (result.arteries, result.veins), read_artery_vein(row.artery_vein)[:2]
-            lit = lit_retina(result.frame, result.field)
-            for way, seen in {"three masks": None, "with the lit retina": lit}.items():
-                pair = [edgeretina.measure(*side, result.disc, lit=seen) for side in sides]
-                pairs[way, row.set].append(pair)
+            lit = lit_retina(result.frame, result.field) if arguments.lit else None
+            ours, theirs = (edgeretina.measure(*side, result.disc, lit=lit) for side in sides)
+            pairs[row.set].append((ours, theirs))
             if arguments.rotate:
-                for name, change in changes_when_turned(pair[0], (*sides[0], result.disc, lit)):
+                for name, change in changes_when_turned(ours, (*sides[0], result.disc, lit), random.uniform(0, 360)):
                     changes[name].append(change)
-    for way in dict.fromkeys(way for way, _ in pairs):
-        groups = {name: pairs[way, name] for name in SETS}
-        groups["both"] = [pair for group in groups.values() for pair in group]
-        for name, group in groups.items():
-            report_ratios(f"{name}, {way}", group)
+    for name, group in {**pairs, "both": [pair for each in pairs.values() for pair in each]}.items():
+        report_ratios(name, group)
     for name, values in changes.items():
         print(f"{name} when turned: mean change {np.mean(values):.2%}, largest {max(values):.2%}")
     if arguments.time:

@@ -13,8 +13,9 @@ _LEANINGS = np.array([0.0, 1.0, -1.0, 0.0])
 
 def labels_at(labels: Pixels, places: Floats) -> Pixels:
     """At the pixels nearest to (..., 2) places given as (x, y) indices."""
-    nearest = places.round().astype(int)
-    return labels[nearest[..., 1].clip(0, labels.shape[0] - 1), nearest[..., 0].clip(0, labels.shape[1] - 1)]
+    nearest = places.round().astype(int).clip(0, np.array(labels.shape[::-1]) - 1)
+    found: Pixels = labels[nearest[..., 1], nearest[..., 0]]
+    return found
 
 
 def leanings(labels: Pixels, places: Floats) -> Floats:

@@ -54,5 +54,6 @@ def _quarters(tree: list[Segment], own: Mask, mean_width: float) -> Pixels:
     distances, nearest = cv2.distanceTransformWithLabels(
         (seeds == 0).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    quarters = np.concatenate([[1], seeds[seeds > 0]])  # seeds are numbered from 1, in reading order
-    return quarters[nearest[own] * (distances[own] < 2 * mean_width)]
+    of_seed = np.concatenate([[1], seeds[seeds > 0]])  # seeds are numbered from 1, in reading order
+    quarters: Pixels = of_seed[nearest[own] * (distances[own] < 2 * mean_width)]
+    return quarters

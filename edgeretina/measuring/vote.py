@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
 from edgeretina.arrays import Pixels
@@ -31,4 +30,4 @@ def relabel(labels: Pixels, segments: list[Segment]) -> Pixels:
         for place in np.flatnonzero(segment.widths > SWOLLEN * segment.width + 1):
             draw(claims[loser], segment.points[[place, place]], 1, 1.2 * segment.widths[place] + 2)
     claimed = claims[ARTERY] * np.uint8(ARTERY) | claims[VEIN] * np.uint8(VEIN)
-    return cv2.copyTo(claimed, (claims[ARTERY] ^ claims[VEIN]) * labels, labels.copy())
+    return np.where((claims[ARTERY] != claims[VEIN]) & (labels > 0), claimed, labels)
