@@ -92,12 +92,23 @@ def read_data_set(path: Path) -> list[Row]:
         return read_index(path)
     if (path / "index.csv").is_file():
         return read_index(path / "index.csv")
+    if rows := _read_published(path):
+        return rows
+    names = ", ".join(layout.name for layout in LAYOUTS)
+    raise InputError(f"{path} holds no index.csv, and no labels of {names} as published. Write an index CSV for it.")
+
+
+def lists_photographs(path: Path) -> bool:
+    """Whether `path` is of a kind that `read_data_set` reads."""
+    return not path.is_dir() or (path / "index.csv").is_file() or bool(_read_published(path))
+
+
+def _read_published(path: Path) -> list[Row]:
     # Archives often unpack into a folder of their own.
     for folders in ([path], sorted(path.glob("*/"))):
         if rows := [row for folder in folders for layout in LAYOUTS for row in _read_layout(folder, layout)]:
             return rows
-    names = ", ".join(layout.name for layout in LAYOUTS)
-    raise InputError(f"{path} holds no index.csv, and no labels of {names} as published. Write an index CSV for it.")
+    return []
 
 
 def _read_layout(folder: Path, layout: Layout) -> Iterator[Row]:

@@ -119,9 +119,21 @@ def read_artery_vein(path: Path) -> tuple[Mask, Mask, Mask]:
     return (red & ~blue) | crossing, (blue & ~red) | crossing, red & blue
 
 
+def read_classes(path: Path, count: int) -> Pixels:
+    """A grey or palette picture whose values are class numbers, from 0."""
+    with _open(path) as image:
+        classes = np.array(image if image.mode == "P" else image.convert("L"))
+    if classes.max() >= count:
+        raise InputError(f"{path} has the value {classes.max()}. Save it with class numbers from 0 to {count - 1}.")
+    return classes
+
+
+def split_named(name: str) -> str:
+    return _SPLIT_OF_SYNONYM.get(name.lower(), name.lower())
+
+
 def _to_row(cells: dict[str, str], folder: Path) -> Row:
-    split = cells.get("split", "train").lower()
-    split = _SPLIT_OF_SYNONYM.get(split, split)
+    split = split_named(cells.get("split", "train"))
     if split not in SPLITS:
         raise InputError(f"unknown split {cells['split']!r}. Write one of: {', '.join(SPLITS)}.")
     if not cells["image"]:

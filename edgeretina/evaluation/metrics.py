@@ -79,6 +79,37 @@ class Curves:
         return float(np.diff(self.sensitivity) @ self.precision[1:])
 
 
+def roc_auc(scores: Sequence[float], truths: Sequence[bool]) -> float | None:
+    """None unless both outcomes occur."""
+    distinct, ranks = np.unique(scores, return_inverse=True)
+    sides = (ranks[np.equal(truths, side)] for side in (False, True))
+    curves = Curves.of(np.stack([np.bincount(side, minlength=len(distinct)) for side in sides]))
+    return curves.roc_auc if curves else None
+
+
+def count_confusion(found: Pixels, truth: Pixels, classes: int) -> Floats:
+    """Pixels by labelled class (rows) and found class (columns). The counts of several images add up."""
+    return np.bincount((truth * np.uint16(classes) + found).ravel(), minlength=classes**2).reshape(classes, classes)
+
+
+def class_means(confusion: Floats) -> dict[str, float]:
+    """Over the classes that are labelled or found, the background among them; `mAcc` over those that are labelled."""
+    hits, labelled = np.diag(confusion), confusion.sum(axis=1)
+    either = labelled + confusion.sum(axis=0)
+    fractions = {"mIoU": (hits, either - hits), "mAcc": (hits, labelled), "mFscore": (2 * hits, either)}
+    return {name: float((part[whole > 0] / whole[whole > 0]).mean()) for name, (part, whole) in fractions.items()}
+
+
+def temporal_iou(found: Sequence[tuple[int, int]], truth: Sequence[tuple[int, int]]) -> float:
+    """Of the frames in two lists of (start, stop)."""
+    edges = np.unique([0, *(edge for interval in (*found, *truth) for edge in interval)])
+    ours, theirs = (
+        np.array([any(start <= edge < stop for start, stop in side) for edge in edges[:-1]], bool)
+        for side in (found, truth)
+    )
+    return _ratio(int(np.diff(edges)[ours & theirs].sum()), int(np.diff(edges)[ours | theirs].sum()))
+
+
 def bootstrap_interval(values: Sequence[float], subjects: Sequence[str]) -> tuple[float, float] | None:
     """The 95% interval of the mean; None for one subject. Subjects are drawn whole, as two eyes of one are alike."""
     _, subject_of_value = np.unique(subjects, return_inverse=True)

@@ -16,6 +16,7 @@ import jinja2
 from edgeretina.errors import OutputError
 from edgeretina.evaluation.evaluate import Evaluation
 from edgeretina.evaluation.gallery import COLOURS, Case
+from edgeretina.evaluation.rvd_scoring import RvdEvaluation
 from edgeretina.evaluation.scoring import ANATOMY_FIGURES, FIGURES, MODEL, VESSEL_FIGURES
 from edgeretina.media.files import write_atomically, writing
 
@@ -35,9 +36,27 @@ def prepare_folder(out: Path, overwrite: bool) -> None:
 def write_report(out: Path, settings: Mapping[str, str], evaluation: Evaluation, cases: Iterable[Case]) -> None:
     """`settings` say what was run on what. The figures are safe on disk before the first of `cases` is asked for."""
     write_atomically(out / JSON, _json(settings, evaluation).encode())
-    # The byte order mark makes Excel read UTF-8. A file's name need not be valid Unicode.
-    write_atomically(out / TABLE, _table(evaluation).encode("utf-8-sig", "replace"))
-    write_atomically(out / PAGE, _page(settings, evaluation, list(cases)).encode("utf-8", "replace"))
+    _write_table(out, ["set", "subject", "image", "reader", *FIGURES], _images(evaluation))
+    _write_page(
+        out,
+        "report.html.jinja",
+        settings=settings,
+        evaluation=evaluation,
+        cases=list(cases),
+        fieldless_sets=sorted({each.row.set for each in evaluation.scores if each.row.vessels and not each.row.field}),
+        vessel_figures=VESSEL_FIGURES,
+        anatomy_figures=ANATOMY_FIGURES,
+        colours=COLOURS,
+        model=MODEL,
+    )
+
+
+def write_rvd_report(out: Path, settings: Mapping[str, str], evaluation: RvdEvaluation) -> None:
+    document = {"format_version": FORMAT_VERSION, **settings, "rvd": asdict(evaluation)}
+    write_atomically(out / JSON, json.dumps(document, indent=1).encode())
+    rows = [*evaluation.images, *evaluation.videos]
+    _write_table(out, list(dict.fromkeys(name for row in rows for name in row)), rows)
+    _write_page(out, "rvd.html.jinja", settings=settings, evaluation=evaluation)
 
 
 def _json(settings: Mapping[str, str], evaluation: Evaluation) -> str:
@@ -57,12 +76,13 @@ def _images(evaluation: Evaluation) -> list[dict[str, str | float]]:
     ]
 
 
-def _table(evaluation: Evaluation) -> str:
+def _write_table(out: Path, columns: list[str], rows: Iterable[Mapping[str, str | float]]) -> None:
     text = io.StringIO()
-    writer = csv.DictWriter(text, ["set", "subject", "image", "reader", *FIGURES])
+    writer = csv.DictWriter(text, columns)
     writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in image.items()} for image in _images(evaluation))
-    return text.getvalue()
+    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    # The byte order mark makes Excel read UTF-8. A file's name need not be valid Unicode.
+    write_atomically(out / TABLE, text.getvalue().encode("utf-8-sig", "replace"))
 
 
 def _cell(value: str | float) -> str:
@@ -71,7 +91,7 @@ def _cell(value: str | float) -> str:
     return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value  # never a formula
 
 
-def _page(settings: Mapping[str, str], evaluation: Evaluation, cases: list[Case]) -> str:
+def _write_page(out: Path, template: str, **values: object) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("edgeretina.evaluation", "."),
         autoescape=True,
@@ -80,13 +100,4 @@ def _page(settings: Mapping[str, str], evaluation: Evaluation, cases: list[Case]
         lstrip_blocks=True,
     )
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    return templates.get_template("report.html.jinja").render(
-        settings=settings,
-        evaluation=evaluation,
-        cases=cases,
-        fieldless_sets=sorted({each.row.set for each in evaluation.scores if each.row.vessels and not each.row.field}),
-        vessel_figures=VESSEL_FIGURES,
-        anatomy_figures=ANATOMY_FIGURES,
-        colours=COLOURS,
-        model=MODEL,
-    )
+    write_atomically(out / PAGE, templates.get_template(template).render(values).encode("utf-8", "replace"))

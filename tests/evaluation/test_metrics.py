@@ -5,7 +5,17 @@ import scipy.stats
 import skimage.morphology
 from sklearn import metrics as reference
 
-from edgeretina.evaluation.metrics import Curves, bootstrap_interval, centreline_dice, count_levels, mask_figures
+from edgeretina.evaluation.metrics import (
+    Curves,
+    bootstrap_interval,
+    centreline_dice,
+    class_means,
+    count_confusion,
+    count_levels,
+    mask_figures,
+    roc_auc,
+    temporal_iou,
+)
 from edgeretina.measuring.skeleton import skeleton
 
 
@@ -64,3 +74,26 @@ def test_the_interval_agrees_with_scipy_and_draws_subjects_whole():
     assert bootstrap_interval(values, subjects) == pytest.approx(tuple(expected), abs=0.002)
     assert bootstrap_interval(values * 2, subjects * 2) == pytest.approx(bootstrap_interval(values, subjects))
     assert bootstrap_interval(values, ["one"] * 30) is None
+
+
+def test_class_means_and_roc_auc_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    truth = random.choice(np.uint8([0, 0, 0, 1, 2, 8]), 500)
+    found = np.where(random.random(500) < 0.6, truth, random.permutation(truth))
+    means = class_means(count_confusion(found, truth, 9))
+    for name, score in {
+        "mIoU": reference.jaccard_score,
+        "mAcc": reference.recall_score,
+        "mFscore": reference.f1_score,
+    }.items():
+        assert means[name] == pytest.approx(score(truth, found, average="macro"))
+    assert roc_auc(found / 3, truth > 0) == pytest.approx(reference.roc_auc_score(truth > 0, found))
+    assert roc_auc([0.1, 0.4], [True, True]) is None
+
+
+@pytest.mark.parametrize(
+    ("found", "overlap"),
+    [([(10, 20), (30, 40)], 1), ([], 0), ([(20, 30)], 0), ([(0, 40)], 0.5), ([(10, 15), (12, 20)], 0.5)],
+)
+def test_temporal_iou_counts_frames(found, overlap):
+    assert temporal_iou(found, [(10, 20), (30, 40)]) == overlap
