@@ -18,6 +18,7 @@ BACKENDS = ("onnxruntime", "openvino")
 ON_EACH_BACKEND = [
     "run eye.jpg clip.webm --measure",
     "demo",
+    "exam clip.webm",
     "evaluate index.csv",
     "bench --source eye.jpg --model live --frames 2 --paced 0",
 ]
