@@ -24,12 +24,17 @@ class Loaded:
     errors: dict[Role, float]  # against the reference
 
 
+def read_graph(bundle: Bundle, role: Role, variant: str) -> list[bytes]:
+    """The file that a runtime opens, and then its parts."""
+    return [bundle.graph(role, variant), *map(bundle.read, bundle.manifest.graphs[role][variant].parts)]
+
+
 def load_runners(bundle: Bundle, backend: str, variant: str, threads: int | None) -> dict[Role, Runner]:
     runners = {}
     for role in ROLES:
-        parts = map(bundle.read, bundle.manifest.graphs[role][variant].parts)
+        graph, *parts = read_graph(bundle, role, variant)
         # The locator and the gate are too small to gain from a second thread.
-        runners[role] = load_graph(backend, bundle.graph(role, variant), threads if role == "segmenter" else 1, *parts)
+        runners[role] = load_graph(backend, graph, threads if role == "segmenter" else 1, *parts)
     return runners
 
 

@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 from edgeretina.analyzer import Analyzer
 from edgeretina.arrays import Pixels
+from edgeretina.backends.choice import read_graph
 from edgeretina.bench.results import Layer
 from edgeretina.manifest import ROLES
 from edgeretina.media.resize import resize
@@ -31,10 +32,10 @@ def time_layers(analyzer: Analyzer, threads: int, frame: Pixels) -> list[Layer]:
         return []
     layers = []
     for network in ROLES:
-        graph = analyzer.bundle.graph(network, analyzer.variant)
+        files = read_graph(analyzer.bundle, network, analyzer.variant)
         side = getattr(analyzer.bundle.manifest, network).size_px
         times_ms = defaultdict(list)
-        for *layer, ms in profile(graph, threads if network == "segmenter" else 1, resize(frame, (side, side))[None]):
+        for *layer, ms in profile(files, threads if network == "segmenter" else 1, resize(frame, (side, side))[None]):
             times_ms[tuple(layer)].append(ms)
         for (name, operation, precision), times in times_ms.items():
             fell_back = (
@@ -44,15 +45,13 @@ def time_layers(analyzer: Analyzer, threads: int, frame: Pixels) -> list[Layer]:
     return layers
 
 
-def _profile_onnxruntime(graph: bytes, threads: int, batch: Pixels) -> Iterator[Timed]:
-    import onnxruntime
-
-    from edgeretina.backends.onnxruntime import session_options
+def _profile_onnxruntime(files: list[bytes], threads: int, batch: Pixels) -> Iterator[Timed]:
+    from edgeretina.backends.onnxruntime import open_session, session_options
 
     with tempfile.TemporaryDirectory() as folder:
         options = session_options(threads)
         options.enable_profiling, options.profile_file_prefix = True, str(Path(folder, "profile"))
-        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        session = open_session(files[0], options, *files[1:])
         for _ in range(PASSES + 1):
             session.run(None, {"image": batch})
         events = json.loads(Path(session.end_profiling()).read_bytes())
@@ -63,10 +62,10 @@ def _profile_onnxruntime(graph: bytes, threads: int, batch: Pixels) -> Iterator[
             yield event["name"].removesuffix("_kernel_time"), details["op_name"], precision, event["dur"] / 1000
 
 
-def _profile_openvino(graph: bytes, threads: int, batch: Pixels) -> Iterator[Timed]:
+def _profile_openvino(files: list[bytes], threads: int, batch: Pixels) -> Iterator[Timed]:
     from edgeretina.backends.openvino import compile_graph
 
-    model = compile_graph(graph, threads, PERF_COUNT=True)
+    model = compile_graph(files[0], threads, *files[1:], PERF_COUNT=True)
     request = model.create_infer_request()
     for _ in range(PASSES + 1):  # its counters give only a mean, which the first pass is part of
         request.infer(batch)

@@ -23,7 +23,6 @@ import numpy as np
 from edgeretina.analyzer import Analyzer
 from edgeretina.bench.results import Accuracy, ColdStart, Layer, Paced, Sample, Spread, Window
 from edgeretina.errors import EdgeRetinaError
-from edgeretina.manifest import ROLES
 from edgeretina.result import Result
 
 if TYPE_CHECKING:
@@ -60,8 +59,7 @@ class Worker:
     def describe(self) -> tuple[str, str, float]:
         """The backend and the precision that were loaded, and the graphs' size in MB."""
         analyzer = self._analyzer
-        size_mb = sum(len(analyzer.bundle.graph(role, analyzer.variant)) for role in ROLES) / 1e6
-        return analyzer.backend, analyzer.precision, size_mb
+        return analyzer.backend, analyzer.precision, analyzer.bundle.size_bytes(analyzer.variant) / 1e6
 
     def take_turn(self, warm_ups: int, frames: int) -> list[Sample]:
         warm = [self._time_frame(self._files[index % len(self._files)], "warm_up") for index in range(warm_ups)]

@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 
 from edgeretina.arrays import Floats, Pixels
-from edgeretina.backends.onnxruntime import open_session
+from edgeretina.backends.onnxruntime import open_session, session_options
 from edgeretina.export.graphs import PACKED, Layout, convolutional_body
 
 # The field's black edge excites the early layers far more than any vessel does, and a segmenter has no use for it.
@@ -47,7 +47,7 @@ def measure_ranges(core: onnx.ModelProto, layout: Layout, images: Sequence[Pixel
     probe = copy.deepcopy(core)
     probe.graph.ClearField("output")
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    session, extremes = open_session(probe.SerializeToString(), 1), {}
+    session, extremes = open_session(probe.SerializeToString(), session_options(1)), {}
     for image in images:
         for name, values in zip(names, session.run(names, {PACKED: layout.pack(image)}), strict=True):
             if name not in extremes:

@@ -19,7 +19,7 @@ class Graph:
     def __init__(self, model: onnx.ModelProto) -> None:
         self.model = onnx.shape_inference.infer_shapes(model)
         self.nodes: list[onnx.NodeProto] = []
-        self._makers = {name: node for node in self.model.graph.node for name in node.output}
+        self._makers: dict[str, onnx.NodeProto] = {name: node for node in self.model.graph.node for name in node.output}
         self._constants = {each.name: each for each in self.model.graph.initializer}
         self._types = {each.name: each.type for each in self.model.graph.value_info}
         self._prefix = ""

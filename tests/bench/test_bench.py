@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+from hashlib import sha256
 from pathlib import Path
 
 import cv2
@@ -61,6 +62,25 @@ def matrix(eyes):
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def test_a_bundle_whose_graphs_have_several_files_is_timed_and_weighed(eyes, tmp_path):
+    openvino = pytest.importorskip("openvino")
+    shutil.copytree(SHIPPED / "live", tmp_path / "split")
+    manifest = json.loads((tmp_path / "split/manifest.json").read_text())
+    for role, variants in manifest["graphs"].items():
+        paths = [tmp_path / "split" / f"{role}.{end}" for end in ("xml", "bin")]
+        openvino.save_model(openvino.Core().read_model(tmp_path / "split" / variants["int8"]["file"]), paths[0], False)
+        graph, weights = ({"file": path.name, "sha256": sha256(path.read_bytes()).hexdigest()} for path in paths)
+        manifest["graphs"][role] = {"openvino-int8": graph | {"parts": [weights]}, "web-int8": variants["web-int8"]}
+    (tmp_path / "split/manifest.json").write_text(json.dumps(manifest))
+    axes = "--model", "split", "--backend", "openvino,onnxruntime"
+    assert command("bench", "--source", eyes, "--out", "out", *axes, *QUICK[4:]).exit_code == 0
+    runs = read_results(tmp_path / "out").runs
+    for run, patterns in zip(runs, (("*.xml", "*.bin"), ("*.int8.onnx", "*.web-int8.onnx")), strict=True):
+        files = [path for pattern in patterns for path in (tmp_path / "split").glob(pattern)]
+        assert run.model_mb == pytest.approx(sum(path.stat().st_size for path in files) / 1e6)
+        assert {layer.network for layer in run.layers} == {"locator", "gate", "segmenter"}
 
 
 def test_a_failed_combination_is_a_row_with_its_reason(matrix):
