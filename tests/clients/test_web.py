@@ -32,6 +32,13 @@ FAKE_TORCH = """
     MediaStreamTrack.prototype.getCapabilities = () => ({torch: true});
     MediaStreamTrack.prototype.applyConstraints = async ({advanced}) => { window.lit = advanced[0].torch };
 """
+# No burst ever runs its course by this clock. The page takes a frame whenever the last one has been answered.
+STOPPED_CLOCK = """
+    performance.now = () => 0;
+    const take = createImageBitmap;
+    window.frameCount = 0;
+    window.createImageBitmap = (source) => { window.frameCount++; return take(source) };
+"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -197,6 +204,34 @@ def test_the_page_guides_captures_and_saves(site, clips, visit, guidance, analyz
         assert 2 * (found & expected).sum() > 0.7 * (found.sum() + expected.sum()), mask
 
 
+def test_a_burst_that_is_cut_short_keeps_its_best_frame(site, clips, visit, tmp_path):
+    page = visit(site.url, *filming(clips / "sharp.y4m"), script=STOPPED_CLOCK)
+    choose(page, "Left", "Upright")
+    # The first answer may be one that was on its way when the eye was set.
+    page.wait_for_function("enough => window.frameCount >= enough", arg=page.evaluate("window.frameCount") + 3)
+    assert page.locator("#count").text_content() == "0"
+    page.evaluate("video.pause()")
+    choose(page, "Right")
+    expect(page.locator("#count")).to_have_text("1")
+    page.get_by_label("Gallery").tap()
+    assert [saved_captures(page, tmp_path)[0][key] for key in ("eye", "trigger", "accepted")] == ["left", "auto", True]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [(Path.unlink, "cannot be read"), (lambda path: path.write_bytes(b"<html>"), "is damaged")],
+    ids=["missing", "damaged"],
+)
+def test_a_model_that_fails_to_load_gets_a_plain_message(exchange, clips, visit, tmp_path, damage, message):
+    shutil.copytree(WEB / "dist" / "page", tmp_path / "broken")
+    damage(tmp_path / "broken" / "model" / "gate.int8.onnx")
+    page = visit(exchange + "broken/", *filming(clips / "blurred.y4m"))
+    expect(page.get_by_role("alert")).to_contain_text(f"gate.int8.onnx {message}")
+    expect(page.get_by_role("alert")).to_contain_text("Copy or export the bundle again.")
+    expect(page.locator("#guidance")).to_have_text("The model could not be loaded.")
+    expect(page.get_by_label("Capture now")).to_be_disabled()
+
+
 def test_a_rejected_frame_can_be_captured_by_hand(site, clips, visit, guidance, tmp_path):
     page = visit(site.url, *filming(clips / "blurred.y4m"))
     expect(page.locator("#guidance")).to_have_text(guidance["blurred"])
@@ -287,7 +322,7 @@ def test_the_benchmark_is_saved_as_bench_json(site, visit):
     page = visit(site.url, "--use-fake-device-for-media-stream=device-count=0")
     page.get_by_role("button", name="More").tap()
     runs = read_results(download(page, "Benchmark this device", ROOT / "build" / "web-bench")).runs
-    assert [run.model for run in runs] == ["live", "m2unet"]
+    assert [(run.model, run.precision) for run in runs] == [("live", "int8"), ("m2unet", "int8")]
     assert all(list(run.stage_ms) == ["locate", "crop", "gate", "segment"] and run.frame_ms.count == 30 for run in runs)
     expect(page.locator("#benchmark-result")).to_contain_text("as fast as the m2unet network alone")
     photograph(page, "benchmark")

@@ -1,7 +1,7 @@
 // Times this device, in the form that `edgeretina bench` writes.
 
 import type * as Runtime from "onnxruntime-web/wasm";
-import { Analyzer, type Bundle, fetchFrom } from "../src/index.js";
+import { Analyzer, Bundle, fetchFrom } from "../src/index.js";
 import { surface } from "./canvas.js";
 
 const SIZE = { width: 1920, height: 1080 };
@@ -16,13 +16,17 @@ interface Sample {
   stage_ms: Record<string, number>;
 }
 
-/** The models take turns frame by frame, so that a change in the device's speed falls on both. */
+/** The model, then the baseline in each of its precisions. They take turns, so a change of speed falls on all. */
 export async function benchmark(runtime: typeof Runtime) {
   const origin = performance.now();
   const rivals = [];
   try {
-    for (const folder of ["model/", "baseline/"]) {
-      const analyzer = await Analyzer.load(runtime, fetchFrom(folder), { gate: false });
+    const baselines = (await Bundle.open(fetchFrom("baseline/"))).precisions;
+    for (const variant of [undefined, ...baselines]) {
+      const analyzer = await Analyzer.load(runtime, fetchFrom(variant ? "baseline/" : "model/"), {
+        gate: false,
+        variant,
+      });
       rivals.push({ analyzer, capture: analyzer.capture(), samples: [] as Sample[] });
     }
     const frame = await testFrame(rivals[0].analyzer.bundle);
@@ -74,7 +78,7 @@ function toRun(bundle: Bundle, samples: Sample[]) {
   return {
     model: bundle.manifest.name,
     backend: "onnxruntime-web",
-    precision: bundle.variant,
+    precision: bundle.variant.replace("web-", ""),
     threads: 1,
     size: `${SIZE.width}x${SIZE.height}`,
     model_digest: bundle.digest,

@@ -5,7 +5,7 @@ import type { Result } from "../src/index.js";
 import type { Setup } from "./archive.js";
 import { byId, download, notify } from "./dom.js";
 import { clear, keep, saveAll } from "./gallery.js";
-import { hideOverlay, showVerdict, showWaiting } from "./readout.js";
+import { hideOverlay, showFailure, showVerdict, showWaiting } from "./readout.js";
 import { useCamera, useFile, video } from "./source.js";
 import type { Api } from "./worker.js";
 
@@ -87,7 +87,8 @@ async function runBenchmark(): Promise<void> {
   isBenchmarking = true;
   try {
     const results = await worker.benchmark();
-    const [ours, baseline] = results.runs;
+    const [ours, ...baselines] = results.runs;
+    const [baseline] = baselines.sort((first, second) => first.stage_ms.segment.p50 - second.stage_ms.segment.p50);
     const ratio = baseline.stage_ms.segment.p50 / ours.frame_ms.p50;
     shown.textContent =
       `${ours.frame_ms.p50.toFixed(0)} ms a frame: ` +
@@ -96,6 +97,13 @@ async function runBenchmark(): Promise<void> {
   } finally {
     isBenchmarking = false;
   }
+}
+
+function start(): void {
+  showWaiting();
+  for (const id of ["shutter", "benchmark"]) byId<HTMLButtonElement>(id).disabled = false;
+  onVideoFrame();
+  navigator.serviceWorker?.register("offline.js");
 }
 
 /** The button is disabled until `work` ends. A dialog would hide the notice of a failure, so that closes them. */
@@ -146,11 +154,7 @@ onTap("clear", () => {
 });
 
 useCamera();
-await ready.catch((error) => {
-  notify(error); // a top-level await that fails is not an unhandled rejection
-  throw error;
+ready.then(start, (error) => {
+  showFailure();
+  notify(error);
 });
-showWaiting();
-for (const id of ["shutter", "benchmark"]) byId<HTMLButtonElement>(id).disabled = false;
-onVideoFrame();
-navigator.serviceWorker?.register("offline.js");

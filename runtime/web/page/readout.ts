@@ -30,6 +30,11 @@ export function showWaiting(): void {
   byId("speed").textContent = "";
 }
 
+/** It stays, unlike a notice, which can be dismissed or replaced by the camera's. */
+export function showFailure(): void {
+  tell("The model could not be loaded.", false, null);
+}
+
 export function hideOverlay(): void {
   overlay.hidden = true;
 }

@@ -10,16 +10,23 @@ import { Bundle } from "../dist/client/index.js";
 
 const at = (path) => fileURLToPath(new URL(path, import.meta.url));
 const shipped = (name) => ({ type: "string", default: at(`../../../edgeretina/models/${name}`) });
-const { values } = parseArgs({ options: { model: shipped("live"), baseline: shipped("m2unet") } });
-const out = at("../dist/page");
+const folders = { model: shipped("live"), baseline: shipped("m2unet"), out: { type: "string" } };
+const { values } = parseArgs({ options: folders });
+const given = (folder) => resolve(process.env.INIT_CWD ?? "", folder); // npm runs scripts in the package's folder
+const out = values.out ? given(values.out) : at("../dist/page");
 
-await rm(out, { recursive: true, force: true });
-for (const [name, given] of Object.entries(values)) {
-  const folder = resolve(process.env.INIT_CWD ?? "", given); // npm runs scripts in the package's folder
-  const bundle = await Bundle.open((file) => readFile(join(folder, file)));
+if (values.out)
+  await mkdir(out); // a new folder, so that nothing of the caller's is replaced
+else await rm(out, { recursive: true, force: true });
+for (const name of ["model", "baseline"]) {
+  const read = (file) => readFile(join(given(values[name]), file));
+  const { precisions } = await Bundle.open(read);
   await mkdir(join(out, name), { recursive: true });
-  await cp(join(folder, "manifest.json"), join(out, name, "manifest.json"));
-  for (const stored of bundle.files) await writeFile(join(out, name, stored.file), await bundle.read(stored));
+  await writeFile(join(out, name, "manifest.json"), await read("manifest.json"));
+  for (const variant of name === "baseline" ? precisions : precisions.slice(0, 1)) {
+    const bundle = await Bundle.open(read, [variant]);
+    for (const stored of bundle.files) await writeFile(join(out, name, stored.file), await bundle.read(stored));
+  }
 }
 await cp(at("../page/index.html"), join(out, "index.html"));
 await cp(at("../node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm"), join(out, "runtime.wasm"));

@@ -1,7 +1,7 @@
 // The road that every frame takes: locate, gate, segment.
 
 import type { InferenceSession } from "onnxruntime-common";
-import { Bundle, type Reader, type Runtime } from "./bundle.js";
+import { Bundle, type Reader, type Runtime, variantsFor } from "./bundle.js";
 import { Capture, type Timing } from "./capture.js";
 import { crop, type Frame, upright } from "./frame.js";
 import { type Gate, inspect, toQuality } from "./gate.js";
@@ -14,6 +14,8 @@ import { type Segmenter, segment } from "./segment.js";
 export interface Options {
   /** False accepts and segments every frame, and takes the whole of one that shows no fundus. */
   gate?: boolean;
+  /** The graphs to run, such as "int8", in place of those that are fastest on the runtime. */
+  variant?: string;
   session?: InferenceSession.SessionOptions;
 }
 
@@ -29,8 +31,9 @@ export class Analyzer {
     private readonly segmenter: Segmenter,
   ) {}
 
-  static async load(runtime: Runtime, reader: Reader, { gate = true, session }: Options = {}): Promise<Analyzer> {
-    const bundle = await Bundle.open(reader);
+  static async load(runtime: Runtime, reader: Reader, options: Options = {}): Promise<Analyzer> {
+    const { gate = true, variant, session } = options;
+    const bundle = await Bundle.open(reader, variant ? [variant] : variantsFor(runtime));
     try {
       return new Analyzer(
         bundle,
@@ -41,7 +44,9 @@ export class Analyzer {
       );
     } catch (error) {
       await bundle.release();
-      throw error;
+      if (variant || bundle.variant !== "web-int8") throw error;
+      // An app may ship the plain graphs alone, which are slower but give the same answers.
+      return Analyzer.load(runtime, reader, { ...options, variant: "int8" }).catch(() => Promise.reject(error));
     }
   }
 

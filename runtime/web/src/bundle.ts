@@ -2,7 +2,7 @@
 
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import type { InferenceSession, InferenceSessionFactory, TensorConstructor } from "onnxruntime-common";
+import type { Env, InferenceSession, InferenceSessionFactory, TensorConstructor } from "onnxruntime-common";
 import { ModelError } from "./errors.js";
 import type { Manifest, Role, StoredFile } from "./manifest.js";
 
@@ -10,6 +10,7 @@ import type { Manifest, Role, StoredFile } from "./manifest.js";
 export interface Runtime {
   InferenceSession: InferenceSessionFactory;
   Tensor: TensorConstructor;
+  env?: Pick<Env, "versions">;
 }
 
 /** Gives the bytes of one of the bundle's files, by its name. */
@@ -21,8 +22,12 @@ export type Runner<Outputs> = (rgb: Uint8Array) => Promise<Outputs>;
 const MANIFEST_FILE = "manifest.json";
 const FORMAT_VERSION = 1;
 const ROLES: Role[] = ["locator", "gate", "segmenter"];
-const VARIANTS = ["int8", "fp32", "fp16"];
+const VARIANTS = ["web-int8", "int8", "fp32", "fp16"]; // the first is the fastest in WebAssembly, and only there
+const SHARED_WEIGHTS = "weights"; // what a `web` graph calls its part
 const REMEDY = "Copy or export the bundle again.";
+
+// The runtime has one place for a graph's weights, so graphs that loaded at once would get each other's.
+let creating: Promise<unknown> = Promise.resolve();
 
 export class Bundle {
   private readonly sessions: InferenceSession[] = [];
@@ -35,11 +40,12 @@ export class Bundle {
     readonly variant: string,
   ) {}
 
-  static async open(reader: Reader): Promise<Bundle> {
+  /** Takes the first of `variants` that the bundle holds. */
+  static async open(reader: Reader, variants = VARIANTS): Promise<Bundle> {
     const bytes = await orModelError(`${MANIFEST_FILE} cannot be read`, () => reader(MANIFEST_FILE));
     return orModelError(`${MANIFEST_FILE} cannot be used`, () => {
       const manifest: Manifest = JSON.parse(new TextDecoder().decode(bytes));
-      const { format_version, resize, crop, graphs } = manifest;
+      const { format_version, resize, crop } = manifest;
       if (format_version > FORMAT_VERSION) {
         throw new ModelError(
           `${MANIFEST_FILE} has format ${format_version}; this client reads ${FORMAT_VERSION}. Upgrade edgeretina.`,
@@ -48,15 +54,25 @@ export class Bundle {
       const missing = (["format_version", "graphs", "capture", ...ROLES] as const).filter((key) => !manifest[key]);
       if (missing.length) throw new Error(`it lacks ${missing.join(", ")}`);
       if (resize !== "bilinear-halving" || crop !== "stretched") throw new Error(`${resize}, ${crop} is unknown`);
-      const variant = VARIANTS.find((name) => ROLES.every((role) => graphs[role][name]));
-      if (!variant) throw new ModelError("The bundle has no ONNX graphs. Export it with `--target onnx`.");
+      const variant = variants.find((name) => holds(manifest, name));
+      if (!variant)
+        throw new ModelError(
+          `The bundle has no ONNX graphs in ${variants.join(" or ")}. Export it with \`--target onnx\`.`,
+        );
       return new Bundle(reader, manifest, bytesToHex(sha256(bytes)), variant);
     });
   }
 
+  /** The fastest in WebAssembly of each precision that the bundle holds. */
+  get precisions(): string[] {
+    const held = VARIANTS.filter((name) => holds(this.manifest, name));
+    return held.filter((name) => !held.includes(`web-${name}`));
+  }
+
   /** Every file that `read` may be asked for: what an app has to ship, with the manifest. */
   get files(): StoredFile[] {
-    return [...ROLES.map((role) => this.manifest.graphs[role][this.variant]), this.manifest.reference.image];
+    const graphs = ROLES.map((role) => this.manifest.graphs[role][this.variant]);
+    return [...graphs.flatMap((graph) => [graph, ...(graph.parts ?? [])]), this.manifest.reference.image];
   }
 
   async read({ file, sha256: expected }: StoredFile): Promise<Uint8Array> {
@@ -68,8 +84,12 @@ export class Bundle {
   }
 
   async runner<Outputs>(role: Role, runtime: Runtime, options?: InferenceSession.SessionOptions) {
-    const graph = await this.read(this.manifest.graphs[role][this.variant]);
-    const session = await runtime.InferenceSession.create(graph, options);
+    const stored = this.manifest.graphs[role][this.variant];
+    const [graph, data] = await Promise.all([stored, ...(stored.parts ?? [])].map((file) => this.read(file)));
+    const weights = data && { externalData: [{ path: SHARED_WEIGHTS, data }] };
+    const created = creating.then(() => runtime.InferenceSession.create(graph, { ...options, ...weights }));
+    creating = created.catch(() => {});
+    const session = await created;
     this.sessions.push(session);
     const side = this.manifest[role].size_px;
     return async (rgb: Uint8Array) => {
@@ -81,6 +101,13 @@ export class Bundle {
   async release(): Promise<void> {
     await Promise.all(this.sessions.splice(0).map((session) => session.release()));
   }
+}
+
+const holds = ({ graphs }: Manifest, variant: string) => ROLES.every((role) => graphs[role][variant]);
+
+/** Those that `runtime` runs well, the fastest first. */
+export function variantsFor(runtime: Runtime): string[] {
+  return VARIANTS.slice(runtime.env?.versions.web ? 0 : 1);
 }
 
 /** A reader for a bundle that a web server holds. `folder` ends in a slash. */

@@ -36,6 +36,8 @@ export interface CaptureSettings {
 export interface StoredFile {
   file: string;
   sha256: string;
+  /** For a `web` graph, the one file that holds its weights. */
+  parts?: StoredFile[];
 }
 
 export interface Manifest {

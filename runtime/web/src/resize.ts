@@ -29,49 +29,73 @@ export function padToSquare({ data, height, yStep }: View, side: number): Uint8A
 
 /** Walks the pixels as they are stored, so that a turned frame is read in order and rounds as it does in Python. */
 function bilinear(view: View, size: Size, isTurned: boolean): View {
-  const { data, start, channels, channelStep } = view;
+  const { start, channels } = view;
   const resized = packed(new Uint8Array(size.width * size.height * channels), size, channels);
   const xTaps = taps(view.width, size.width, view.xStep, resized.xStep);
   const yTaps = taps(view.height, size.height, view.yStep, resized.yStep);
   const [columns, rows] = isTurned ? [yTaps, xTaps] : [xTaps, yTaps];
+  const isHalved = channels === 3 && view.width === 2 * size.width && view.height === 2 * size.height;
+  const fillRow = isHalved ? halveRow : blendRow;
   for (let row = 0; row < rows.length; row += 4) {
-    for (let channel = 0; channel < channels; channel++) {
-      const from = start + channel * channelStep;
-      blendRow(
-        data,
-        from + rows[row],
-        from + rows[row + 1],
-        rows[row + 2],
-        columns,
-        resized.data,
-        rows[row + 3] + channel,
-      );
-    }
+    fillRow(view, start + rows[row], start + rows[row + 1], columns, resized.data, rows[row + 3], rows[row + 2]);
   }
   return resized;
 }
 
-/** The hot loop. `| 0` and `imul` spare the engine its overflow checks. */
+/** The hot loop. `| 0` and `imul` spare the engine its overflow checks, and it would not unroll the colours. */
 function blendRow(
-  data: Uint8Array,
+  { data, channels, channelStep }: View,
   above: number,
   below: number,
+  columns: Int32Array,
+  out: Uint8Array,
+  to: number,
   down: number,
+) {
+  for (let column = 0; column < columns.length; column += 4) {
+    const upper = (above + columns[column]) | 0;
+    const lower = (below + columns[column]) | 0;
+    const next = (columns[column + 1] - columns[column]) | 0;
+    const across = columns[column + 2];
+    const at = (to + columns[column + 3]) | 0;
+    out[at] = blend(data, upper, lower, next, across, down);
+    if (channels === 1) continue;
+    out[(at + 1) | 0] = blend(data, (upper + channelStep) | 0, (lower + channelStep) | 0, next, across, down);
+    out[(at + 2) | 0] = blend(data, (upper + 2 * channelStep) | 0, (lower + 2 * channelStep) | 0, next, across, down);
+  }
+}
+
+const blend = (data: Uint8Array, upper: number, lower: number, next: number, across: number, down: number) =>
+  (weigh(data[upper], data[(upper + next) | 0], across, (ONE - down) | 0) +
+    weigh(data[lower], data[(lower + next) | 0], across, down) +
+    2) >>
+  2;
+
+/** One row's share of a pixel, in quarter levels. */
+const weigh = (left: number, right: number, across: number, share: number) =>
+  imul((imul(left, ONE) + imul(right - left, across)) >> 4, share) >> 16;
+
+/** What `blendRow` gives for colours when every weight is a half, in half the time. */
+function halveRow(
+  { data, channelStep }: View,
+  above: number,
+  below: number,
   columns: Int32Array,
   out: Uint8Array,
   to: number,
 ) {
-  const up = ONE - down;
   for (let column = 0; column < columns.length; column += 4) {
-    const left = columns[column];
-    const right = columns[column + 1];
-    const across = columns[column + 2];
-    const back = (ONE - across) | 0;
-    const upper = (imul(data[(above + left) | 0], back) + imul(data[(above + right) | 0], across)) >> 4;
-    const lower = (imul(data[(below + left) | 0], back) + imul(data[(below + right) | 0], across)) >> 4;
-    out[(to + columns[column + 3]) | 0] = ((imul(upper, up) >> 16) + (imul(lower, down) >> 16) + 2) >> 2;
+    const from = (above + columns[column]) | 0;
+    const [next, under] = [(columns[column + 1] - columns[column]) | 0, (below - above) | 0];
+    const at = (to + columns[column + 3]) | 0;
+    out[at] = mean(data, from, next, under);
+    out[(at + 1) | 0] = mean(data, (from + channelStep) | 0, next, under);
+    out[(at + 2) | 0] = mean(data, (from + 2 * channelStep) | 0, next, under);
   }
 }
+
+const mean = (data: Uint8Array, from: number, next: number, under: number) =>
+  (data[from] + data[(from + next) | 0] + data[(from + under) | 0] + data[(from + under + next) | 0] + 2) >> 2;
 
 /** For each place along an axis: the offsets of its two neighbours, the weight of the second, and its own offset. */
 function taps(length: number, target: number, step: number, targetStep: number): Int32Array {

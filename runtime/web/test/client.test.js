@@ -7,7 +7,9 @@ import { Analyzer, Bundle, masks, toRgba } from "edgeretina";
 import * as runtime from "onnxruntime-web";
 
 runtime.env.wasm.numThreads = 1;
-const read = (file) => readFileSync(new URL(`../../../edgeretina/models/live/${file}`, import.meta.url));
+const shipped = (name) => (file) =>
+  readFileSync(new URL(`../../../edgeretina/models/${name}/${file}`, import.meta.url));
+const read = shipped("live");
 const blank = { data: new Uint8Array(64 * 48 * 4), width: 64, height: 48 };
 
 test("channel order, row padding, rotation and mirroring give the upright picture", () => {
@@ -48,6 +50,31 @@ test("with the gate off, the whole of a frame without a fundus is segmented", as
   const result = await (await Analyzer.load(runtime, read, { gate: false })).analyze(blank);
   assert.deepEqual([result.quality.accepted, result.field, result.box], [true, null, [0, 0, 64, 48]]);
   assert.equal(masks(result).vessels.length, 64 * 48);
+});
+
+test("WebAssembly gets the web graphs, which give the maps of the plain ones, even when bundles load at once", async () => {
+  const load = (reader, variant) => Analyzer.load(runtime, reader, { gate: false, variant });
+  const [web, other, plain] = await Promise.all([load(read), load(shipped("m2unet")), load(read, "int8")]);
+  assert.deepEqual(
+    [web, other, plain].map(({ bundle }) => bundle.variant),
+    ["web-int8", "web-int8", "int8"],
+  );
+  const stripes = { ...blank, data: blank.data.map((_, at) => 160 - 30 * (at % 4) - 20 * (at % 44 < 4)) };
+  const [found, expected] = await Promise.all([web, plain].map((analyzer) => analyzer.analyze(stripes)));
+  const levels = expected.probabilities.vessels;
+  assert.ok(new Set(levels).size > 10);
+  const errors = levels.reduce((sum, level, at) => sum + Math.abs(level - found.probabilities.vessels[at]), 0);
+  assert.ok(errors < levels.length);
+});
+
+test("a native runtime, and a bundle without web graphs, get the plain ones", async () => {
+  const older = JSON.parse(read("manifest.json"));
+  for (const variants of Object.values(older.graphs)) delete variants["web-int8"];
+  const readOlder = (file) => (file === "manifest.json" ? Buffer.from(JSON.stringify(older)) : read(file));
+  const readPlain = (file) => read(file.includes("web") ? "absent" : file);
+  assert.equal((await Analyzer.load(runtime, readPlain)).bundle.variant, "int8");
+  assert.equal((await Analyzer.load(runtime, readOlder)).bundle.variant, "int8");
+  assert.equal((await Analyzer.load({ ...runtime, env: { versions: { node: "1" } } }, read)).bundle.variant, "int8");
 });
 
 test("a damaged, incomplete or newer bundle is refused by name", async () => {
