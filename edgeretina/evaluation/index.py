@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -145,7 +146,7 @@ def _to_row(cells: dict[str, str], folder: Path) -> Row:
 
 
 def _find_file(folder: Path, cell: str) -> Path:
-    """An index made on Windows may have backslashes, and a letter case that is not the disk's."""
+    """An index made on Windows or a Mac may have backslashes, and a letter case or accents that are not the disk's."""
     written = Path(cell.replace("\\", "/"))
     path = folder
     try:
@@ -153,13 +154,17 @@ def _find_file(folder: Path, cell: str) -> Path:
             return folder / written
         for part in written.parts:
             siblings = path.iterdir() if path.is_dir() and not (path / part).exists() else ()
-            matches = [sibling for sibling in siblings if sibling.name.casefold() == part.casefold()]
+            matches = [sibling for sibling in siblings if _folded(sibling.name) == _folded(part)]
             path = matches[0] if len(matches) == 1 else path / part
         if path.is_file():
             return path
     except OSError as error:
         raise InputError(f"{folder / written} cannot be read: {error.strerror}.") from error
     raise InputError(f"there is no file {folder / written}. Paths start at the index's folder.")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _coordinate(column: str, cell: str) -> float:

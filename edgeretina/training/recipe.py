@@ -15,6 +15,7 @@ Count = Annotated[int, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=32)]  # the networks halve their input five times
 Width = Annotated[int, Meta(ge=16, le=512, multiple_of=16)]  # INT8 kernels work on sixteen filters at a time
+CHOICES = ("task", "find_field", "network", "outputs", "loss")
 Output = Literal["vessels", "artery", "disc", "coarse"]
 
 
@@ -86,7 +87,21 @@ def read_recipe(path: Path) -> Recipe:
         return (path.parent / text.replace("\\", "/")).resolve()
 
     try:
-        recipe: Recipe = msgspec.toml.decode(path.read_text("utf-8-sig"), type=Recipe, dec_hook=beside_recipe)
+        table = _in_lower_case(msgspec.toml.decode(path.read_text("utf-8-sig")))
+        recipe: Recipe = msgspec.convert(table, Recipe, dec_hook=beside_recipe)
     except (OSError, UnicodeError, msgspec.DecodeError) as error:
         raise InputError(f"{path}: not a usable recipe: {error}") from None
     return recipe
+
+
+def _in_lower_case(value: object, key: str = "") -> object:
+    """Keys and choices may be written in any letter case. Paths and the names of sets stay as they are."""
+    if isinstance(value, dict):
+        if len({name.lower() for name in value}) < len(value):
+            raise msgspec.DecodeError(f"a key is given twice among {', '.join(value)}")
+        return {
+            name if key == "sets" else name.lower(): _in_lower_case(each, name.lower()) for name, each in value.items()
+        }
+    if isinstance(value, list):
+        return [_in_lower_case(each, key) for each in value]
+    return value.lower() if isinstance(value, str) and key in CHOICES else value

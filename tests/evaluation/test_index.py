@@ -151,3 +151,9 @@ def test_rows_are_checked_from_headers_alone(tmp_path, retina):
         read_mask(cut)
     with pytest.raises(InputError, match=r"empty\.png is empty.* its disc cannot be at"):
         check_rows([Row("", "", "", empty), Row("", "", "", cut, disc_xy=(5, 65))])
+
+
+def test_accents_match_however_they_are_composed(tmp_path):
+    (tmp_path / "re\u0301tine.png").touch()
+    (tmp_path / "index.csv").write_text("image\nr\u00e9tine.png", "utf-8")
+    assert read_index(tmp_path / "index.csv")[0].image.is_file()

@@ -111,6 +111,7 @@ def test_each_task_lowers_its_loss(folder, tmp_path, text):
     ("extra", "message"),
     [
         ("lerning_rate = 1", "unknown field `lerning_rate`"),
+        ("Minutes = 1", "given twice"),
         ("validation = 1.5", "validation"),
         ('outputs = ["vessels", "disc"]', "no labels for disc"),
         ("sets = { own = { weight = 0 } }", "no `train` row"),
@@ -125,6 +126,14 @@ def test_a_bad_recipe_is_named_before_training(folder, tmp_path, extra, message)
     with pytest.raises(edgeretina.InputError, match=message):
         train(read_recipe(write(folder, TINY + extra)), tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_recipe_saved_on_windows_in_other_letter_case_is_the_same(folder):
+    clean = read_recipe(write(folder, TINY + 'outputs = ["vessels"]\nsets = { Own = { weight = 2 } }'))
+    text = TINY.replace('task = "segmenter"', 'Task = "SEGMENTER"').replace("index.csv", ".\\\\index.csv")
+    text += 'OUTPUTS = ["Vessels"]\nSets = { Own = { Weight = 2 } }'
+    (folder / "windows.toml").write_text(text, "utf-8-sig", newline="\r\n")
+    assert read_recipe(folder / "windows.toml") == clean
 
 
 def test_two_processes_under_torchrun_train_one_network(folder, tmp_path):
