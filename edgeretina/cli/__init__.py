@@ -9,6 +9,7 @@ from edgeretina.cli.bench import bench
 from edgeretina.cli.demo import demo
 from edgeretina.cli.doctor import doctor
 from edgeretina.cli.evaluate import evaluate
+from edgeretina.cli.exam import exam
 from edgeretina.cli.export import export
 from edgeretina.cli.run import run
 from edgeretina.cli.terminal import complain
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(run)
+app.command()(exam)
 app.command()(evaluate)
 app.command()(train)
 app.command()(export)
