@@ -13,8 +13,13 @@ SAMPLE_STEP_PX = 24
 def segment(crop: Pixels, segmenter: Runner) -> tuple[dict[str, Pixels], str | None]:
     """Probabilities by output, and a note if one is withheld."""
     probabilities = segmenter(crop)
-    sample = crop[::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX].astype(int)
-    if "artery" in probabilities and abs(sample[..., 1:] - sample[..., :1]).max() <= GREY_WITHIN:
+    if "artery" in probabilities and _is_grey(crop):
         del probabilities["artery"]
         return probabilities, GREYSCALE_NOTE
     return probabilities, None
+
+
+def _is_grey(crop: Pixels) -> bool:
+    """The first coloured pixel settles it, which is far sooner than NumPy would answer."""
+    sample = (pixel for row in crop[::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX] for pixel in row.tolist())
+    return all(abs(green - red) <= GREY_WITHIN and abs(blue - red) <= GREY_WITHIN for red, green, blue in sample)
