@@ -7,29 +7,36 @@ from tempfile import TemporaryDirectory
 import typer
 
 from edgeretina.cli import options
-from edgeretina.cli.terminal import say
+from edgeretina.cli.exam import FineModel, summarise
+from edgeretina.cli.terminal import say, warn
+from edgeretina.errors import BackendError, ModelError
 
 
 def demo(
     out: options.Out = Path("out/demo"),
     model: options.Model = "live",
+    fine_model: FineModel = "fine",
     backend: options.Backend = "auto",
     threads: options.Threads = None,
     no_gate: options.NoGate = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Run a simulated phone clip through the whole pipeline, and time it."""
+    """Run a simulated phone clip through the whole pipeline and time it, and examine another."""
     from statistics import median
 
     from edgeretina.analyzer import Analyzer
     from edgeretina.batch.folder import open_output
     from edgeretina.batch.pipeline import Pipeline
     from edgeretina.batch.records import Record
-    from edgeretina.batch.sample import LABELS, SIZE_WH, sample_inputs
+    from edgeretina.batch.sample import FRAME_COUNT, LABELS, SIZE_WH, sample_inputs
     from edgeretina.cli.progress import run_with_progress
+    from edgeretina.exam import examine, sample
+    from edgeretina.exam.folder import check_room, source_of
 
     pipeline = Pipeline(partial(Analyzer, model, backend, gate=not no_gate), threads)
-    say("The motion and the lens are simulated. The fundus is a real photograph by Mikael Häggström (CC0).")
+    replaceable = overwrite or source_of(out) == sample.LABEL
+    check_room(out, replaceable)
+    say("The motion, the lens and the pulse are simulated. The fundus is a real photograph by Mikael Häggström (CC0).")
     records: list[Record] = []
     with (
         open_output(out, lambda line: overwrite or line.get("source") in LABELS) as folder,
@@ -49,3 +56,16 @@ def demo(
         )
     say(f"Picture: {out / records[-1].files['overlay']}")
     say(f"Video:   {out / str(records[0].video)}")
+
+    with TemporaryDirectory() as scratch:
+        video = Path(scratch, "pulse.webm")
+        sample.write_sample_clip(video, analyzer, FRAME_COUNT)
+        try:
+            found = examine(
+                video, out, model=model, fine_model=fine_model, backend=backend, threads=threads, gate=not no_gate,
+                eye="left", overwrite=replaceable, label=sample.LABEL,
+            )  # fmt: skip
+        except (ModelError, BackendError) as error:  # such as m2unet, or a backend that only --model was exported for
+            warn(f"there is no exam. {error}")
+        else:
+            summarise(found, out)

@@ -51,7 +51,7 @@ def exam(
         task = progress.add_task("Examining", total=frame_count and PASSES * frame_count)
         found = examine(
             video, out, model=model, fine_model=fine_model, backend=backend, threads=threads, gate=not no_gate,
-            eye=eye and eye.value, inverted=inverted, microns_per_px=microns_per_px, overwrite=overwrite,
+            eye=eye.value if eye else None, inverted=inverted, microns_per_px=microns_per_px, overwrite=overwrite,
             on_frame=lambda: progress.advance(task),
         )  # fmt: skip
     summarise(found, out)

@@ -26,7 +26,7 @@ class Beats(NamedTuple):
 def find_beats(windows: Sequence[tuple[Floats, Floats, Reading]]) -> Beats:
     """Each window is its frames' numbers, their times and what was read in them."""
     followed = [_follow(times_s, reading) for _, times_s, reading in windows]
-    frames, times_s = (np.concatenate([window[part] for window in windows]) for part in (0, 1))  # type: ignore[misc]
+    frames, times_s = (np.concatenate([window[part] for window in windows]) for part in (0, 1))
     size, shows, peaks, troughs = (np.concatenate(part) for part in zip(*followed, strict=True))
     shown = np.flatnonzero(shows)
     runs = np.split(shown, 1 + np.flatnonzero((np.diff(shown) > 1) | (np.diff(times_s[shown]) > MAX_GAP_S)))
@@ -54,8 +54,9 @@ def _follow(times_s: Floats, reading: Reading) -> tuple[Floats, Floats, Floats, 
         for number in np.unique(numbers):
             own = np.flatnonzero(numbers == number)
             at = own[values[own].argmax()]
-            # At the edge of a beat that was cut short, the true extreme was not seen.
-            found[at] = own[0] < at < own[-1] and abs(phase[at] + offset - number) < 0.3
+            # Beside a gap or the window's end, the true extreme may not have been seen.
+            flanked = all((np.abs(beats - beats[at] - side) < 0.13).any() for side in (-0.2, 0.2))
+            found[at] = flanked and abs(phase[at] + offset - number) < 0.3
         return found
 
     size = np.abs(local)

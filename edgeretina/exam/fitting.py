@@ -39,7 +39,7 @@ class Template:
         total, gain = np.eye(3), 1.0
         for _ in range(STEPS if len(self._values) else 0):
             places = cv2.transform(self._places, np.linalg.inv(total)[:2])
-            misfit = cv2.remap(contrast, places, None, cv2.INTER_LINEAR)[0] / gain - self._values  # type: ignore[call-overload]
+            misfit = cv2.remap(contrast, places, None, cv2.INTER_LINEAR)[0] / gain - self._values
             weighted = self._effects / (1 + (misfit / (2.5 * np.median(np.abs(misfit)) + 1e-6)) ** 2) ** 2
             growth, turn, x, y, extra, _ = np.linalg.lstsq(weighted @ self._effects.T, weighted @ misfit, 1e-14)[0]
             total = np.array([[1 + growth, -turn, x], [turn, 1 + growth, y], [0, 0, 1]]) @ total

@@ -11,7 +11,7 @@ from edgeretina.arrays import Floats, Pixels
 from edgeretina.exam.beats import find_beats
 from edgeretina.exam.calibre import DISC_RADIUS_PX, PATCH_PX, read_stations
 from edgeretina.exam.findings import Pulsation, Trace
-from edgeretina.exam.rhythm import Reading, frame_shares, read_rhythm
+from edgeretina.exam.rhythm import MAX_INTERVAL_S, Reading, frame_shares, read_rhythm
 from edgeretina.exam.tracking import Chart, Maps
 from edgeretina.exam.warping import centring, warp
 
@@ -19,8 +19,9 @@ PATCH_WH = (PATCH_PX, PATCH_PX)
 WINDOW_S = 6.0  # and up to twice that at a clip's end; over longer, the heart's rate wanders
 MIN_WINDOW_S, MIN_WINDOW_FRAMES = 1.5, 12
 MIN_GOOD_S = 4.2  # three and a half beats at 50 a minute
-MIN_INTERVAL_S, MAX_INTERVAL_S = 1 / 70, 1 / 8  # slow motion is thinned; fewer frames could alias a pulse
+MIN_INTERVAL_S = 1 / 70  # slow motion is thinned, which bounds a window's memory
 PRESENT_FROM = 1.2  # log odds; pulseless clips made from training photographs reached 0.3
+DOUBTFUL_FROM = 0.5
 SHOWS_FROM = 0.0  # for another window, once there is a pulse
 MAX_NOISE = 0.015  # past this, a usual pulse would be lost
 SAME_RATE_WITHIN = 0.15
@@ -104,6 +105,9 @@ def _judge(windows: list[Window], seen_s: float) -> Pulsation:
     )
     if good_s < MIN_GOOD_S:
         return Pulsation("undetermined", score, too_short.format(good_s), good_s=good_s, trace=trace)
+    if DOUBTFUL_FROM <= score < PRESENT_FROM:
+        reason = "A vein may be pulsing, but too faintly to be sure. Film it for longer, and zoomed in."
+        return Pulsation("undetermined", score, reason, good_s=good_s, trace=trace)
     if score < PRESENT_FROM:
         if lengths_s @ [each.reading.least_noise <= MAX_NOISE for each in windows] >= MIN_GOOD_S:
             return Pulsation("not_seen", score, good_s=good_s, trace=trace)

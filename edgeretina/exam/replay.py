@@ -45,7 +45,8 @@ def replay(
     """The keyframes' pictures, and a fusion over the first of them. `steadied`, if there are any, go to `clip_file`."""
     anchor, size_wh = keyframes[0], (_side_px(keyframes[0]),) * 2
     to_keep, to_fuse, to_steady = ({each.number: each for each in group} for group in (keyframes, fused, steadied))
-    fusion, pictures = Fusion(anchor), {}
+    fusion = Fusion(anchor)
+    pictures: dict[int, Pixels] = {}
 
     def work(timed: TimedFrame) -> tuple[TimedFrame, bytes | None]:
         if sighting := to_steady.get(timed.index):

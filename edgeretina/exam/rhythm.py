@@ -17,6 +17,7 @@ from edgeretina.exam.tracking import Disc
 
 RATES_BPM = np.arange(36.0, 200, 2)
 SOUGHT = (RATES_BPM >= 44) & (RATES_BPM <= 130)
+MAX_INTERVAL_S = 1 / 8  # more between two frames is a gap, in which a good part of a beat goes unseen
 NEARBY_BPM = 40  # the rates that say most about the noise at another
 STRETCH_PX, MIN_STRETCH_STATIONS, MIN_STRETCH_WIDTH_PX = 12, 2.2, 4.5
 USUAL_PULSE = 0.045  # trough to peak, as read after compression
@@ -39,7 +40,9 @@ class Reading:
 
 def frame_shares(times_s: Floats) -> Floats:
     """The seconds that each frame stands for. A gap belongs to none."""
-    return np.minimum(np.gradient(times_s), 2 * np.median(np.diff(times_s)))
+    intervals_s = np.diff(times_s)
+    intervals_s[intervals_s > MAX_INTERVAL_S] = np.median(intervals_s)
+    return np.convolve(np.pad(intervals_s, 1, "edge"), [0.5, 0.5], "valid")
 
 
 def waves(times_s: Floats, rates_bpm: Floats) -> Floats:

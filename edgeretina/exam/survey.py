@@ -18,7 +18,7 @@ import numpy as np
 from edgeretina.analyzer import Analyzer
 from edgeretina.arrays import Floats
 from edgeretina.batch.overlap import read_ahead
-from edgeretina.errors import InputError
+from edgeretina.errors import InputError, ModelError
 from edgeretina.exam.findings import EXAMINED, NO_DISC, OTHER_EYE, Pulsation, Stretch
 from edgeretina.exam.pulsation import Watch
 from edgeretina.exam.tracking import Maps, Tracker
@@ -88,6 +88,10 @@ def find_pulsation(video: str | os.PathLike[str], analyzer: Analyzer | None = No
 
 
 def survey_clip(video: Path, analyzer: Analyzer, on_frame: Callable[[], object] = lambda: None) -> Survey:
+    if not {"artery", "disc"} <= analyzer.bundle.manifest.segmenter.thresholds.keys():
+        raise ModelError(
+            f"{analyzer.bundle.manifest.name} does not find veins and the disc, so cannot make an exam. Use live."
+        )
     if is_still(video):
         raise InputError(f"{video} is a photograph, and an exam needs a video. `edgeretina run --measure` measures it.")
     tracker, sightings, error = Tracker(), [], None

@@ -138,7 +138,7 @@ class Chart:
             return None
         there, followed, _ = cv2.calcOpticalFlowPyrLK(
             self._vessels, maps.on_chart(maps.vessels, guess), self._landmarks, None, winSize=(21, 21), maxLevel=2
-        )  # type: ignore[call-overload]
+        )
         kept = followed.ravel() > 0
         if kept.sum() < MIN_LANDMARKS:
             return None

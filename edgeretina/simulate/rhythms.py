@@ -76,12 +76,13 @@ def widen_veins(eye: Eye, share: float, stretch: Field | None = None) -> Eye:
 def _from_centrelines(veins: Mask, places: Floats) -> Floats:
     """Each pixel's offset from the nearest centreline, fading to nothing a width beyond the vein's wall."""
     centrelines = skeleton(veins)
-    distance, nearest = cv2.distanceTransformWithLabels(
+    distance, numbers = cv2.distanceTransformWithLabels(
         (~centrelines).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    half_width = cv2.distanceTransform(veins.view(np.uint8), cv2.DIST_L2, 5)[centrelines][nearest - 1]
+    nearest = numbers.astype(int) - 1  # they are numbered from 1, in reading order
+    half_width = cv2.distanceTransform(veins.view(np.uint8), cv2.DIST_L2, 5)[centrelines][nearest]
     fade = np.clip(2 - distance / (1.5 * half_width), 0, 1)
-    offsets: Floats = cv2.GaussianBlur((places - places[centrelines][nearest - 1]) * fade[..., None], (0, 0), 0.8)
+    offsets: Floats = cv2.GaussianBlur((places - places[centrelines][nearest]) * fade[..., None], (0, 0), 0.8)
     return offsets
 
 

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -16,6 +17,9 @@ def test_the_demo_leaves_a_picture_and_a_time(command, read_results):
     assert still["accepted"]
     assert Image.open(re.search("Picture: (.*)", outcome.stdout)[1]).size == sample.SIZE_WH
     assert Path(re.search("Video: +(.*)", outcome.stdout)[1]).is_file()
+    pulsation = json.loads(Path("out/demo/exam.json").read_text())["pulsation"]
+    assert pulsation["verdict"] == "present" and abs(pulsation["rate_bpm"] - 72) <= 3
+    assert Path(re.search("Report: +(.*)", outcome.stdout)[1]).is_file()
 
 
 def test_the_demo_replaces_its_own_results_and_no_others(command, photograph, monkeypatch):
