@@ -34,6 +34,7 @@ class Stations:
     trust: Floats  # 0 to 1: for how much of the time no reflection is in the way
     frames: Mask  # those of the patches that were read
     calibre: Floats
+    plain: Floats  # the same by a fixed gauge: noisier, but true in size, which the adaptive one is not
     camera: Floats  # what the light and the focus, as the arteries show them, may have added to `calibre`
     misfit: Floats  # (stations, across, frames): change of a shape that no vessel makes, scaled as if it were read
     light: Floats  # (frames,): the change in brightness, as a share
@@ -63,7 +64,10 @@ def read_stations(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: P
     changes = _without_drift(changes[..., frames], times_s[frames])
 
     valley, shift, widening, taper = _shapes(widths)
-    gauges = _gauges((widening + DEEPENING * valley) / (1 + DEEPENING), shift, changes) / depths
+    pulse = (widening + DEEPENING * valley) / (1 + DEEPENING)
+    gauges = _gauges(pulse, shift, changes) / depths
+    fixed = np.einsum("sab,sb->sa", _leftover([shift], taper), pulse) * taper
+    plain = np.einsum("sa,sat->st", fixed / (fixed * pulse).sum(axis=1, keepdims=True) / depths, changes)
     misfit = _leftover([shift, valley, widening], taper) @ changes / np.linalg.norm(taper, axis=1)[:, None, None]
     energy = (misfit**2).sum(axis=1)
     trust = 1 / (1 + (energy / (MISFIT_PAST * np.median(energy) + 1e-9)) ** 2)
@@ -75,7 +79,7 @@ def read_stations(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: P
     misfit *= (np.linalg.norm(gauges, axis=1, keepdims=True) * trust)[:, None]
     light = np.median(changes.mean(axis=1) / usual.mean(axis=1, keepdims=True), axis=0)
     calibre, camera = calibre * trust, camera @ amounts * trust
-    return Stations(places, normals, widths, vein, trust.mean(axis=1), frames, calibre, camera, misfit, light)
+    return Stations(places, normals, widths, vein, trust.mean(axis=1), frames, calibre, plain, camera, misfit, light)
 
 
 def _without_drift(values: Floats, times_s: Floats) -> Floats:

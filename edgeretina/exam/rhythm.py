@@ -23,6 +23,7 @@ STRETCH_PX, MIN_STRETCH_STATIONS, MIN_STRETCH_WIDTH_PX = 12, 2.2, 4.5
 USUAL_PULSE = 0.045  # trough to peak, as read after compression
 NOISE_FREEDOM = 12  # the noise is itself an estimate, so its tails are long
 EVEN_WITHIN = 0.025  # stations with less noise than this count alike, since some of the clearest do not pulse
+MAX_GAIN = 3  # by which a trace is brought up to the size that the fixed gauge reads
 # How much of each control's rhythm can leak into a reading.
 ARTERY_LEAK, MISFIT_LEAK, CAMERA_LEAK, LIGHT_LEAK, FLOOR = 0.2, 2.0, 0.3, 0.12, 0.002
 
@@ -30,9 +31,7 @@ ARTERY_LEAK, MISFIT_LEAK, CAMERA_LEAK, LIGHT_LEAK, FLOOR = 0.2, 2.0, 0.3, 0.12, 
 @dataclass(frozen=True)
 class Reading:
     log_odds: float  # the natural logarithm of the evidence for a pulse over that for none
-    rate_bpm: float  # of the likeliest pulse, as are the next three
-    amplitude: float
-    noise: float
+    rate_bpm: float  # of the likeliest pulse, as is the next
     vein: Floats  # its calibre in each frame
     arteries: Floats
     least_noise: float  # of the clearest stretch, which says how faint a pulse would have shown
@@ -86,13 +85,13 @@ def read_rhythm(stations: Stations, times_s: Floats, disc: Disc) -> Reading | No
     best, at = np.unravel_index(odds.argmax(), odds.shape)
     vein = veins[best] @ (stations.calibre - blame[best] * stations.camera)
     rate_bpm = _refined_rate(vein, times_s, RATES_BPM[SOUGHT][at])
+    at_rate = waves(times_s, np.array([rate_bpm]))[:, 0]
+    gain = float(np.clip((veins[best] @ stations.plain @ at_rate / (vein @ at_rate + 1e-9)).real, 1, MAX_GAIN))
     controls = (stations.vein < ARTERY_BELOW) * weights
     return Reading(
         log_odds=float(np.log(odds.sum() / SOUGHT.sum())),
         rate_bpm=rate_bpm,
-        amplitude=float(np.abs(vein @ waves(times_s, np.array([rate_bpm]))).item()),
-        noise=float(np.sqrt(noise[best, SOUGHT][at])),
-        vein=vein,
+        vein=gain * vein,
         arteries=controls @ (stations.calibre - stations.camera) / (controls.sum() or 1),
         least_noise=float(np.sqrt(np.median(noise[:, SOUGHT], axis=1).min())),
     )

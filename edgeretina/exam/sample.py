@@ -10,7 +10,7 @@ from edgeretina.media.video_writer import encode_frame, write_video
 from edgeretina.simulate import Rhythm, Rhythms, View, render_clip, sample_eye, sample_scene, scenes_at
 from edgeretina.simulate.eye import LABELS, Eye
 
-LABEL = "demo:exam"
+LABEL = "demo (simulated lens, motion and pulse)"
 SIZE_WH = (576, 576)
 FRAME_RATE = 18  # low, to keep the demo quick
 PULSE = Rhythm(rate_bpm=72, size=0.15, rise=0.6)

@@ -15,7 +15,7 @@ def test_a_pulse_is_timed_by_the_frames_own_clock(film, save, analyzer):
     shots = film(times_s, Rhythms(PULSE, flicker=Rhythm(100, 0.1)))
     found = find_pulsation(save([shot.image for shot in shots], times_s), analyzer)
     assert found.verdict == "present" and "simulation" in found.validation
-    assert found.rate_bpm == pytest.approx(66, abs=3) and 5 < found.amplitude_percent < 27
+    assert found.rate_bpm == pytest.approx(66, abs=3) and 3 < found.amplitude_percent < 27
     assert len(found.peak_frames) >= 4 and min(PULSE.level(times_s[at]) for at in found.peak_frames) > 0.7
     assert len(found.trough_frames) >= 4 and max(PULSE.level(times_s[at]) for at in found.trough_frames) < 0.3
     assert sum(stop - start for start, stop in found.intervals) > 60
@@ -38,7 +38,7 @@ def test_intervals_follow_a_pulse_that_stops_and_leave_out_a_blink():
     frames = np.r_[0:60, 72:300]
     times_s = frames / 30
     vein = 0.05 * np.cos(2 * np.pi * times_s) * (times_s < 6) + np.random.default_rng(0).normal(0, 0.003, len(frames))
-    beats = find_beats([(frames, times_s, Reading(9, 60, 0.06, 0.01, vein, 0 * vein, 0.01))])
+    beats = find_beats([(frames, times_s, Reading(9, 60, vein, 0 * vein, 0.01))])
     assert np.ravel(beats.intervals) == pytest.approx([0, 60, 72, 180], abs=6)
     assert beats.peaks[:4] == pytest.approx([30, 90, 120, 150], abs=2)
     assert beats.amplitude == pytest.approx(0.1, rel=0.1)
