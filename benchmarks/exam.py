@@ -1,7 +1,7 @@
 """How well `edgeretina exam` does on simulated H.264 clips, and what it costs. docs/exam.md holds the current figures.
 
 python benchmarks/exam.py pulsation ../shared/data/index.csv [--split train] [--count 100] [--harsh]
-python benchmarks/exam.py fusion ../shared/data/index.csv [--split train] [--count 12]
+python benchmarks/exam.py fusion ../shared/data/index.csv [--split train] [--count 12] [--clear]
 python benchmarks/exam.py cost [--seconds 30 300]
 
 Tune on `--split train`; `test` is for reporting. Needs ffmpeg. Clips are kept in `--clips` and rendered only once.
@@ -171,13 +171,14 @@ def summarise_pulsation(rows):
     print(f"Amplitude over the truth: median {np.median([f.amplitude_percent / 100 / t.size for f, t in hits]):.2f}")
 
 
-def degraded_clips(index, split, count):
-    """Noisy and somewhat dim or hazy, behind a 20 D lens, with a saccade and a blink."""
+def fusion_clips(index, split, count, clear=False):
+    """Behind a 20 D lens, with a saccade and a blink. Unless `clear`, noisy and somewhat dim or hazy."""
     for number, (eye, disc) in enumerate(labelled_eyes(index, split, count)):
         random = np.random.default_rng([number, 2, split == "test"])
         damage = simulate.Damage(
             exposure=random.uniform(0.7, 1), haze=random.uniform(0, 0.2), noise=random.uniform(3, 7), glare=0.05
         )
+        damage = simulate.Damage(noise=2) if clear else damage
         start = dataclasses.replace(scene_of_disc(random, eye, disc, damage), handheld=True)
         yield Clip(eye, start, 3.6, 25, mishap_every_s=1.8)
 
@@ -196,8 +197,8 @@ def residual_motion_px(survey, shots, network_px):
 def fusion(args):
     live, fine = edgeretina.Analyzer(args.model, threads=1), edgeretina.Analyzer(args.fine_model, threads=1, gate=False)
     rows = []
-    for number, clip in enumerate(degraded_clips(args.index, args.split, args.count)):
-        video = clip.file(args.clips / f"degraded-{args.split}-{number:03}.mp4")
+    for number, clip in enumerate(fusion_clips(args.index, args.split, args.count, args.clear)):
+        video = clip.file(args.clips / f"{'clear' if args.clear else 'degraded'}-{args.split}-{number:03}.mp4")
         with tempfile.TemporaryDirectory() as out:
             exam = examine(video, out, model=args.model, fine_model=args.fine_model, threads=1)
             if not exam.fused:
@@ -258,6 +259,7 @@ def main():
             command.add_argument("index", type=Path)
             command.add_argument("--split", choices=("train", "test"), default="test")
             command.add_argument("--count", type=int, default=count)
+    commands.choices["fusion"].add_argument("--clear", action="store_true", help="well lit, with little noise")
     commands.choices["cost"].add_argument("--seconds", type=int, nargs="+", default=[30, 300])
     commands.choices["pulsation"].add_argument(
         "--harsh", action="store_true", help="shadow, glare or haze, and a fraction of a phone's bit rate"

@@ -58,9 +58,7 @@ class Watch:
                 chart,
                 centring(chart.disc.centre, PATCH_PX, DISC_RADIUS_PX / chart.disc.radius),
             )
-        self._waiting.append(
-            (index, timestamp_s, warp(maps.luma, self._to_patch @ chart.latest, PATCH_WH, cv2.INTER_CUBIC))
-        )
+        self._waiting.append((index, timestamp_s, maps.luma(self._to_patch @ chart.latest, PATCH_WH, cv2.INTER_CUBIC)))
 
     def finish(self) -> Pulsation:
         seen_s = _seconds(np.array([each[1] for each in self._waiting]))

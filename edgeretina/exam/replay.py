@@ -7,31 +7,33 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from edgeretina.arrays import Pixels
 from edgeretina.batch.overlap import overlap
 from edgeretina.exam.fusion import Fusion
 from edgeretina.exam.survey import Sighting
-from edgeretina.exam.warping import centring, warp
-from edgeretina.media.frame import TimedFrame
+from edgeretina.exam.warping import centring, scale_of, source_box, to_input, warp
+from edgeretina.geometry import Transform
+from edgeretina.media.frame import Frame, TimedFrame
+from edgeretina.media.overlay import fitted
 from edgeretina.media.recordings import read_video
 from edgeretina.media.video_writer import encode_frame, write_video
 
-MAX_SIDE_PX = 720  # of the stabilised clip; encoding time grows with the area
+MAX_SIDE_PX = 640  # of the stabilised clip; encoding time grows with the area
 ROOM = 1.1  # times the anchor's crop, for the field to move in
 WORKERS = 2
 
 
-def stabilise(picture: Pixels, sighting: Sighting, anchor: Sighting) -> Pixels:
+def stabilise(frame: Frame, sighting: Sighting, anchor: Sighting) -> Pixels:
     """A square in which the retina lies as it does in the crop of `anchor`."""
     side, (left, top, right, bottom) = _side_px(anchor), anchor.box
     middle = np.array([left + right - 1, top + bottom - 1]) / 2
     from_anchor = centring(middle, side, side / (ROOM * max(anchor.box.size_wh)))
-    return warp(
-        picture, from_anchor @ np.linalg.inv(anchor.to_chart) @ sighting.to_chart, (side, side), cv2.INTER_CUBIC
-    )
+    matrix = from_anchor @ np.linalg.inv(anchor.to_chart) @ sighting.to_chart
+    used = source_box(matrix, (side, side), frame.size_wh)
+    crop = Transform(used, fitted(used.size_wh, round(max(used.size_wh) * scale_of(matrix))))
+    return warp(frame.resized(used, crop.size_wh), matrix @ to_input(crop), (side, side))
 
 
 def replay(
@@ -50,7 +52,7 @@ def replay(
 
     def work(timed: TimedFrame) -> tuple[TimedFrame, bytes | None]:
         if sighting := to_steady.get(timed.index):
-            return timed, encode_frame(stabilise(timed.frame.rgb(), sighting, anchor), size_wh, quality=85)
+            return timed, encode_frame(stabilise(timed.frame, sighting, anchor), size_wh)
         return timed, None
 
     def finish(made: tuple[TimedFrame, bytes | None]) -> None:

@@ -24,6 +24,7 @@ from edgeretina.exam.pulsation import Watch
 from edgeretina.exam.tracking import Maps, Tracker
 from edgeretina.exam.warping import moved
 from edgeretina.geometry import Box, Field
+from edgeretina.media.frame import Frame
 from edgeretina.media.recordings import read_video
 from edgeretina.media.sources import is_still
 from edgeretina.result import Result
@@ -98,8 +99,10 @@ def survey_clip(video: Path, analyzer: Analyzer, on_frame: Callable[[], object] 
     watches: dict[int, Watch] = {}
     try:
         with closing(read_ahead(read_video(video))) as frames:
-            for result in analyzer.stream(frames):
-                sightings.append(_sight(result, tracker, watches))
+            capture = analyzer.capture()
+            for timed in frames:
+                (result,) = analyzer.stream([timed], capture)
+                sightings.append(_sight(result, timed.frame, tracker, watches))
                 on_frame()
     except InputError as breakage:
         if not sightings:
@@ -110,12 +113,12 @@ def survey_clip(video: Path, analyzer: Analyzer, on_frame: Callable[[], object] 
     return Survey(sightings, chart, (Watch() if chart is None else watches[chart]).finish(), error)
 
 
-def _sight(result: Result, tracker: Tracker, watches: dict[int, Watch]) -> Sighting:
+def _sight(result: Result, frame: Frame, tracker: Tracker, watches: dict[int, Watch]) -> Sighting:
     quality, timestamp_s, box = result.quality, result.timestamp_s or 0.0, result.transform.box
     sighting = Sighting(result.index, timestamp_s, quality.score, next(iter(quality.reasons), None), result.field, box)
     if not quality.accepted:
         return sighting
-    maps = Maps(result)
+    maps = Maps(result, frame)
     vessel_share = cv2.mean(cv2.min(maps.vessels, maps.inside))[0] / 255
     sighting = sighting._replace(vessel_area=vessel_share * maps.side_px**2)
     chart = tracker.follow(maps)

@@ -12,12 +12,16 @@ import numpy as np
 from edgeretina.arrays import Floats, Pixels
 from edgeretina.exam.fitting import Template, contrast_of
 from edgeretina.exam.warping import centring, moved, scale_of, to_input, warp
+from edgeretina.geometry import Transform
 from edgeretina.measuring.figures import Unmeasurable
 from edgeretina.measuring.zone import find_zone
+from edgeretina.media.frame import Frame
+from edgeretina.media.overlay import fitted
 from edgeretina.result import Result
 
 CHART_PX, CROP_PX = 512, 352  # an eye's chart, and the side that its first frame's crop has there
 CHART_WH, MIDDLE = (CHART_PX, CHART_PX), np.full(2, (CHART_PX - 1) / 2)
+MAX_LUMA_PX = 1200
 MAX_CHARTS = 4  # two eyes, and room for false starts
 SETTLED_FRAMES = 15
 LEARN_EVERY = 4  # frames; neighbours say much the same
@@ -48,12 +52,14 @@ def find_disc(probability: Pixels, crop_px: int) -> Disc | None:
 class Maps:
     """A frame's probabilities, with what the tracker needs to know about them."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result, frame: Frame) -> None:
         self.to_frame, self.probabilities = to_input(result.transform), result.probabilities
         self.vessels = cv2.GaussianBlur(result.probabilities["vessels"], (0, 0), 1.2)
         self.side_px = float(np.sqrt(np.prod(result.transform.box.size_wh)))
         # Luma, because video keeps colour at half the resolution and compresses it far harder.
-        self.luma = cv2.cvtColor(result.frame, cv2.COLOR_RGB2GRAY)
+        crop = Transform(result.transform.box, fitted(result.transform.box.size_wh, MAX_LUMA_PX))
+        self._luma = cv2.cvtColor(frame.resized(crop.box, crop.size_wh), cv2.COLOR_RGB2GRAY)
+        self._luma_to_frame = to_input(crop)
         self.inside = field_map(result)
         disc = find_disc(cv2.min(result.probabilities["disc"], self.inside), len(self.vessels))
         self.disc = disc.moved(self.to_frame) if disc else None
@@ -65,8 +71,11 @@ class Maps:
     def on_chart(self, plane: Pixels, to_chart: Floats) -> Pixels:
         return cv2.warpAffine(plane, (to_chart @ self.to_frame)[:2], CHART_WH)
 
+    def luma(self, from_frame: Floats, size_wh: tuple[int, int], kernel: int = cv2.INTER_LINEAR) -> Pixels:
+        return warp(self._luma, from_frame @ self._luma_to_frame, size_wh, kernel)
+
     def contrast(self, to_chart: Floats) -> Floats:
-        return contrast_of(warp(self.luma, to_chart, CHART_WH))
+        return contrast_of(self.luma(to_chart, CHART_WH))
 
 
 def field_map(result: Result) -> Pixels:

@@ -30,12 +30,17 @@ def scale_of(matrix: Floats) -> float:
     return float(np.sqrt(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0])))
 
 
+def source_box(matrix: Floats, size_wh: tuple[int, int], source_wh: tuple[int, int]) -> Box:
+    """The part of a picture of `source_wh` that `matrix` brings into one of `size_wh`."""
+    corners = moved(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * size_wh, np.linalg.inv(matrix))
+    (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0) + 1
+    return Box.covering(left, top, right, bottom, source_wh)
+
+
 def warp(pixels: Pixels, matrix: Floats, size_wh: tuple[int, int], kernel: int = cv2.INTER_LINEAR) -> Pixels:
     """Black where `pixels` has nothing to show."""
     if (scale := scale_of(matrix)) < ALIASES_BELOW:
-        corners = moved(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * size_wh, np.linalg.inv(matrix))
-        (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0) + 1
-        used = Box.covering(left, top, right, bottom, (pixels.shape[1], pixels.shape[0]))
+        used = source_box(matrix, size_wh, (pixels.shape[1], pixels.shape[0]))
         pixels = cv2.GaussianBlur(pixels[used.slices], (0, 0), 0.4 / scale)
         matrix = matrix @ to_input(Transform(used, used.size_wh))
     return cv2.warpAffine(pixels, matrix[:2], size_wh, flags=kernel)
