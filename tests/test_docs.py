@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("export/*.md")]
-RUNNABLE = ["README.md", "docs/python-api.md", "docs/simulator.md", "docs/sources.md"]
+RUNNABLE = ["README.md", "docs/measurements.md", "docs/python-api.md", "docs/simulator.md", "docs/sources.md"]
 
 
 @pytest.mark.parametrize("page", RUNNABLE)

@@ -78,7 +78,7 @@ class LocatorTask:
         for _ in range(self.recipe.batch):
             sighting = self.pool.draw(random)
             image, aperture = reorient(random, sighting.thumbnail, sighting.aperture)
-            samples.append(self._targets(retouch(recolour(image, random, 0.7), random), aperture, sighting.off_centre))
+            samples.append(self._targets(retouch(recolour(image, random), random), aperture, sighting.off_centre))
         return collate(samples)
 
     def loss(self, outputs: Tensors, batch: Tensors) -> Tensor:
