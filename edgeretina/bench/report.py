@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-import jinja2
 import msgspec
 
 from edgeretina.bench import tables
@@ -15,6 +14,7 @@ from edgeretina.bench.trace import make_trace
 from edgeretina.errors import OutputError
 from edgeretina.evaluation import report
 from edgeretina.media.files import write_atomically
+from edgeretina.media.pages import write_page
 
 PAGE, TRACE = report.PAGE, "trace.json"
 
@@ -28,10 +28,11 @@ def prepare_folder(out: Path, overwrite: bool) -> None:
 def write_report(out: Path, results: Results) -> None:
     write_atomically(out / JSON, json.dumps(msgspec.to_builtins(results), indent=1).encode())
     write_atomically(out / TRACE, json.dumps(make_trace(results)).encode())
-    loader = jinja2.PackageLoader("edgeretina.bench", ".")
-    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     common, names = short_names(results.runs)
-    page = templates.get_template("report.html.jinja").render(
+    write_page(
+        out / PAGE,
+        "edgeretina.bench",
+        "report.html.jinja",
         results=results,
         common=common,
         names=names,
@@ -42,4 +43,3 @@ def write_report(out: Path, results: Results) -> None:
         fallbacks=tables.fallbacks(results),
         charts=make_charts(results),
     )
-    write_atomically(out / PAGE, page.encode("utf-8", "replace"))

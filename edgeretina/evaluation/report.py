@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import csv
 import io
 import json
@@ -11,14 +10,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-import jinja2
-
 from edgeretina.errors import OutputError
 from edgeretina.evaluation.evaluate import Evaluation
 from edgeretina.evaluation.gallery import COLOURS, Case
 from edgeretina.evaluation.rvd_scoring import RvdEvaluation
 from edgeretina.evaluation.scoring import ANATOMY_FIGURES, FIGURES, MODEL, VESSEL_FIGURES
 from edgeretina.media.files import write_atomically, writing
+from edgeretina.media.pages import write_page
 
 FORMAT_VERSION = 1
 JSON, TABLE, PAGE = "evaluation.json", "per_image.csv", "report.html"
@@ -37,8 +35,9 @@ def write_report(out: Path, settings: Mapping[str, str], evaluation: Evaluation,
     """`settings` say what was run on what. The figures are safe on disk before the first of `cases` is asked for."""
     write_atomically(out / JSON, _json(settings, evaluation).encode())
     _write_table(out, ["set", "subject", "image", "reader", *FIGURES], _images(evaluation))
-    _write_page(
-        out,
+    write_page(
+        out / PAGE,
+        "edgeretina.evaluation",
         "report.html.jinja",
         settings=settings,
         evaluation=evaluation,
@@ -56,7 +55,7 @@ def write_rvd_report(out: Path, settings: Mapping[str, str], evaluation: RvdEval
     write_atomically(out / JSON, json.dumps(document, indent=1).encode())
     rows = [*evaluation.images, *evaluation.videos]
     _write_table(out, list(dict.fromkeys(name for row in rows for name in row)), rows)
-    _write_page(out, "rvd.html.jinja", settings=settings, evaluation=evaluation)
+    write_page(out / PAGE, "edgeretina.evaluation", "rvd.html.jinja", settings=settings, evaluation=evaluation)
 
 
 def _json(settings: Mapping[str, str], evaluation: Evaluation) -> str:
@@ -89,15 +88,3 @@ def _cell(value: str | float) -> str:
     if not isinstance(value, str):
         return f"{value:.5f}"
     return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value  # never a formula
-
-
-def _write_page(out: Path, template: str, **values: object) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("edgeretina.evaluation", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    write_atomically(out / PAGE, templates.get_template(template).render(values).encode("utf-8", "replace"))

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import base64
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-import jinja2
 import numpy as np
 
 from edgeretina.arrays import Pixels
-from edgeretina.bench.charts import Axis
 from edgeretina.exam.findings import EXAMINED, NO_DISC, OTHER_EYE, Exam
 from edgeretina.exam.survey import MIN_SPAN_FRAMES, Sighting
 from edgeretina.manifest import GateSettings
+from edgeretina.media.axis import Axis
 from edgeretina.media.overlay import ARTERY, DISC, VEIN, draw_overlay, encode_jpeg, fitted
+from edgeretina.media.pages import jpeg_address, write_page
 from edgeretina.media.resize import resize
 from edgeretina.result import Result
 
@@ -38,20 +37,18 @@ STATES = {
 }
 
 
-def render_report(exam: Exam, stills: Sequence[Result], sightings: Sequence[Sighting], gate: GateSettings) -> str:
+def write_report(
+    path: Path, exam: Exam, stills: Sequence[Result], sightings: Sequence[Sighting], gate: GateSettings
+) -> None:
     """`stills` are the keyframes' results, and then the fused picture's."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("edgeretina.exam", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     seconds: Counter[str] = Counter()
     for stretch in exam.timeline:
         seconds[stretch.state] += stretch.end_s - stretch.start_s  # type: ignore[assignment]
     measured = stills[-1 if exam.fused else 0] if stills else None
-    return templates.get_template("report.html.jinja").render(
+    write_page(
+        path,
+        "edgeretina.exam",
+        "report.html.jinja",
         exam=exam,
         name=PurePath(exam.source).name,
         keyframes=[(each, *_pictures(still, PICTURE_PX)) for each, still in zip(exam.keyframes, stills, strict=False)],
@@ -72,8 +69,7 @@ def _pictures(still: Result, longest_side: int) -> tuple[str, str]:
     box = still.transform.box
 
     def address(whole: Pixels) -> str:
-        jpeg = encode_jpeg(resize(whole[box.slices], fitted(box.size_wh, longest_side)))
-        return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+        return jpeg_address(encode_jpeg(resize(whole[box.slices], fitted(box.size_wh, longest_side))))
 
     return address(still.frame), address(draw_overlay(still, max(still.frame.shape)))
 

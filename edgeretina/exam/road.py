@@ -13,11 +13,10 @@ from edgeretina.exam import folder
 from edgeretina.exam.choosing import candidates, choose_fused, choose_keyframes
 from edgeretina.exam.findings import Exam, Fused, Keyframe, Side
 from edgeretina.exam.replay import replay
-from edgeretina.exam.report import render_report
+from edgeretina.exam.report import write_report
 from edgeretina.exam.survey import Survey, survey_clip
 from edgeretina.measuring import measure_result
 from edgeretina.measuring.sheet import check_scale
-from edgeretina.media.files import write_atomically
 from edgeretina.result import Result
 
 PASSES = 2
@@ -78,8 +77,7 @@ def examine(
             pulsation=survey.pulsation,
             timeline=tuple(survey.timeline()),
         )
-        page = render_report(exam, stills, survey.sightings, live.bundle.manifest.gate)
-        write_atomically(out / folder.PAGE, page.encode("utf-8", "replace"))
+        write_report(out / folder.PAGE, exam, stills, survey.sightings, live.bundle.manifest.gate)
         folder.save_exam(out, exam)
     return exam
 

@@ -1,11 +1,12 @@
 import pytest
 
-from edgeretina.bench.charts import Axis, make_charts
+from edgeretina.bench.charts import make_charts
 from edgeretina.bench.report import write_report
 from edgeretina.bench.results import Spread, Window, read_results, short_names
 from edgeretina.bench.sensors import Reading
 from edgeretina.bench.tables import summary_tables
 from edgeretina.errors import InputError
+from edgeretina.media.axis import Axis
 
 
 @pytest.mark.parametrize(
