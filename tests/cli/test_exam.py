@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+from edgeretina.batch.inputs import find_inputs
+
 
 def test_an_exam_replaces_another_only_when_asked(command, clip):
     outcome = command("exam", clip, "--eye", "right", "--upright", "--microns-per-px", "20")
@@ -8,6 +10,12 @@ def test_an_exam_replaces_another_only_when_asked(command, clip):
     assert outcome.code == 0 and "undetermined" in outcome.stdout and "simulation only" in outcome.stdout
     assert (exam["eye"], exam["inverted"], exam["frame_count"], exam["stabilised"]) == ("right", False, 8, None)
     assert [command("exam", clip, *more).code for more in ([], ["--eye", "third"], ["--overwrite"])] == [1, 2, 0]
+
+
+def test_a_search_for_inputs_passes_over_an_exams_pictures(command, clip, photograph):
+    assert command("exam", clip, "--out", "clinic").code == 0
+    Path("clinic/keyframes/mine.jpg").write_bytes(photograph)
+    assert [item.name for item in find_inputs(["clinic"])] == ["keyframes__mine"]
 
 
 def test_a_video_that_breaks_keeps_the_exam_of_its_first_part(command, clip):
