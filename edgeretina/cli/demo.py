@@ -25,16 +25,18 @@ def demo(
     from statistics import median
 
     from edgeretina.analyzer import Analyzer
-    from edgeretina.batch.folder import open_output
+    from edgeretina.batch.folder import RESULTS, open_output
     from edgeretina.batch.pipeline import Pipeline
     from edgeretina.batch.records import Record
     from edgeretina.batch.sample import FRAME_COUNT, LABELS, SIZE_WH, sample_inputs
     from edgeretina.cli.progress import run_with_progress
     from edgeretina.exam import examine, sample
-    from edgeretina.exam.folder import check_room, source_of
+    from edgeretina.exam.folder import JSON, PAGE, check_room, source_of
 
     pipeline = Pipeline(partial(Analyzer, model, backend, gate=not no_gate), threads)
-    replaceable = overwrite or source_of(out) == sample.LABEL
+    # A demo that was stopped left half an exam beside its results. `open_output` refuses any other run's.
+    cut_short = (out / RESULTS).exists() and not any((out / name).exists() for name in (JSON, PAGE))
+    replaceable = overwrite or cut_short or source_of(out) == sample.LABEL
     check_room(out, replaceable)
     say("The motion, the lens and the pulse are simulated. The fundus is a real photograph by Mikael Häggström (CC0).")
     records: list[Record] = []

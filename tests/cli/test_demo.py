@@ -27,3 +27,6 @@ def test_the_demo_replaces_its_own_results_and_no_others(command, photograph, mo
     Path("a.jpg").write_bytes(photograph)
     assert command("run", "a.jpg", "--out", "mine").code == 0
     assert [command("demo", "--out", out).code for out in ("twice", "twice", "mine")] == [0, 0, 1]
+    for written_last in "exam.json", "report.html":  # as after Ctrl-C
+        Path("twice", written_last).unlink()
+    assert Path("twice/keyframes/1.png").exists() and command("demo", "--out", "twice").code == 0
