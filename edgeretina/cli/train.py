@@ -50,7 +50,7 @@ def train(
     fine_tunes = (SHIPPED / recipe / MANIFEST_FILE).is_file() and not recipe.is_file()
     if (data and photographs) or (fine_tunes and not (data or photographs)):
         raise typer.BadParameter("name your pictures with one of --data and --photographs.")
-    with needing("train"):
+    with needing("train,export" if fine_tunes else "train"):
         import torch
 
         from edgeretina.training.fine_tuning import fine_tuning_recipe, index_of

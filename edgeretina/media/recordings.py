@@ -76,7 +76,7 @@ def _open_video(path: Path, *settings: int) -> Iterator[cv2.VideoCapture]:
     refuse_address(path)
     try:
         if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a file; to read from a pipe, send Y4M to the source '-'")
+            raise InputError(f"{path} is not a file; `run` takes a folder, or Y4M from a pipe as the source '-'")
         with path.open("rb") as file:
             empty = not file.peek(1)
     except OSError as error:
