@@ -76,7 +76,8 @@ def retouch(image: Pixels, random: np.random.Generator) -> Pixels:
 def add_reflections(image: Pixels, size_px: int, random: np.random.Generator) -> Pixels:
     """The lens's reflections alone, which cover too little of a simulated frame to be learned from those."""
     side = len(image)
-    lens = Field(*random.uniform(0.2 * side, 0.8 * side, 2), size_px * random.uniform(0.35, 0.9))
+    x, y = random.uniform(0.2 * side, 0.8 * side, 2)
+    lens = Field(x, y, size_px * random.uniform(0.35, 0.9))
     reflections = draw_reflections(random, (side, side), lens)
     if random.random() < 0.4:  # out of focus
         reflections = cv2.blur(reflections, (int(random.integers(3, size_px // 30 + 4)),) * 2)
