@@ -160,8 +160,8 @@ def main():
         for eye in eyes * FRAMES_PER_EYE
     ]
     runs = {
-        "As shipped": (SegmenterTask, RECIPE, taught),
-        "Another seed": (SegmenterTask, replace(RECIPE, seed=1), taught),
+        "Teacher and simulator": (SegmenterTask, RECIPE, taught),
+        "The same with another seed": (SegmenterTask, replace(RECIPE, seed=1), taught),
         "No teacher": (SegmenterTask, RECIPE, labelled),
         "No simulator": (SegmenterTask, replace(RECIPE, simulated=0), taught),
         "Class-balanced loss": (BalancedEntropy, RECIPE, taught),
@@ -176,7 +176,7 @@ def main():
         run = maps_of(networks[name], before=equalised) if kind is Equalised else maps_of(networks[name])
         row(name, run, tuning, eyes, shots)
     for weight in (0.5, 2):
-        run = maps_of(networks["As shipped"], after=lambda *given, weight=weight: dense_crf(*given, weight))
+        run = maps_of(networks["Teacher and simulator"], after=lambda *given, weight=weight: dense_crf(*given, weight))
         row(f"Dense CRF, weight {weight}", run, tuning, eyes, shots)
 
 
