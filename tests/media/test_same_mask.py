@@ -173,9 +173,10 @@ def test_they_keep_them_where_opencv_takes_all_to_be_bt601(folder, clean, ffmpeg
     "change",
     [
         lambda rgb: (rgb * (1.2, 0.6, 0.4)).clip(0, 255).astype(np.uint8),
+        lambda rgb: (rgb * (1.5, 0.4, 0.2)).clip(0, 255).astype(np.uint8),
         lambda rgb: np.where(rgb[..., :1] > 25, rgb, 255),
     ],
-    ids=["very red", "white border"],
+    ids=["very red", "red clipped", "white border"],
 )
 def test_another_cameras_look_gives_nearly_the_same_vessels(analyzer, retina, change):
     result = analyzer.analyze(change(retina))

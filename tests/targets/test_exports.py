@@ -43,8 +43,7 @@ def test_the_stem_that_core_ml_gets_is_the_trained_one():
 
 @pytest.mark.parametrize("name", ["fine", "m2unet"])
 def test_the_other_shipped_models_export_to_each_toolchain(name, tmp_path):
-    if not (weights := WEIGHTS / f"{name}.safetensors").exists():
-        pytest.skip(f"{name} is not shipped")
+    weights = WEIGHTS / f"{name}.safetensors"
     variants = [Variant(target, "int8") for target in ("openvino", "litert", "coreml")]
     records = export_bundle({"segmenter": weights}, tmp_path, variants).manifest.parity
     assert [record.ran_on for record in records.values()] == ["openvino", "litert", "not run here"]
