@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from msgspec.structs import replace
-
 from edgeretina.bundle import WEIGHTS
 from edgeretina.evaluation.index import Row
 from edgeretina.training.checkpoint import load_checkpoint
@@ -23,8 +21,13 @@ def fine_tuning_recipe(weights: Path, data: Path) -> SegmenterRecipe:
     """`fine` labels whatever the user did not, so that the model keeps the outputs that the data has no labels for."""
     trained = load_checkpoint(weights).record.recipe
     assert isinstance(trained, SegmenterRecipe)
-    return replace(
-        SegmenterRecipe(data=data, minutes=MINUTES, steps=STEPS, start_from=weights, teacher=TEACHER, teacher_share=0),
+    return SegmenterRecipe(
+        data=data,
+        minutes=MINUTES,
+        steps=STEPS,
+        start_from=weights,
+        teacher=TEACHER,
+        teacher_share=0,
         network=trained.network,
         outputs=trained.outputs,
         widths=trained.widths,
