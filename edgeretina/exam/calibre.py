@@ -17,8 +17,10 @@ RIDGE_SIGMA_PX = 2.2
 WIDTHS_PX = np.arange(3.0, 14.1, 0.5)  # the first stands for any thinner vessel, which is not read
 MIN_DEPTH = 1.0  # grey levels
 DEEPENING = 0.5  # seen through blur, a vessel that widens also darkens by about this share of the change
+UNBLURRED = 0.8  # of the fitted width, which includes the blur; a gauge that is too wide reads next to nothing
 SPOILT_PAST = 3.0  # times the usual frame's unrest: the edge of a blink, or a flare
 MISFIT_PAST = 4.0  # times the usual misfit, at which a reading counts half
+DEFOCUS_PX = np.array([1, 2, 3.5])
 ARTERY_BELOW = 0.4  # probability of being a vein
 DRIFT_S = 0.5  # what is slower than this is taken out; that costs a pulse of 50 beats/min 3% of its size
 
@@ -38,6 +40,7 @@ class Stations:
     camera: Floats  # what the light and the focus, as the arteries show them, may have added to `calibre`
     misfit: Floats  # (stations, across, frames): change of a shape that no vessel makes, scaled as if it were read
     light: Floats  # (frames,): the change in brightness, as a share
+    blur: Floats  # (frames,): the change in defocus, as a variance in square pixels
 
 
 def read_stations(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: Pixels) -> Stations | None:
@@ -64,7 +67,8 @@ def read_stations(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: P
     changes = _without_drift(changes[..., frames], times_s[frames])
 
     valley, shift, widening, taper = _shapes(widths)
-    pulse = (widening + DEEPENING * valley) / (1 + DEEPENING)
+    true_valley, _, true_widening, _ = _shapes(UNBLURRED * widths)
+    pulse = (true_widening + DEEPENING * true_valley) / (1 + DEEPENING)
     gauges = _gauges(pulse, shift, changes) / depths
     fixed = np.einsum("sab,sb->sa", _leftover([shift], taper), pulse) * taper
     plain = np.einsum("sa,sat->st", fixed / (fixed * pulse).sum(axis=1, keepdims=True) / depths, changes)
@@ -78,8 +82,11 @@ def read_stations(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: P
     calibre, camera = (np.einsum("sa,sat->st", gauges, each) for each in (changes, effects))
     misfit *= (np.linalg.norm(gauges, axis=1, keepdims=True) * trust)[:, None]
     light = np.median(changes.mean(axis=1) / usual.mean(axis=1, keepdims=True), axis=0)
+    blur = DEFOCUS_PX**2 @ amounts[1 : 1 + len(DEFOCUS_PX)]
     calibre, camera = calibre * trust, camera @ amounts * trust
-    return Stations(places, normals, widths, vein, trust.mean(axis=1), frames, calibre, plain, camera, misfit, light)
+    return Stations(
+        places, normals, widths, vein, trust.mean(axis=1), frames, calibre, plain, camera, misfit, light, blur
+    )
 
 
 def _without_drift(values: Floats, times_s: Floats) -> Floats:
@@ -151,14 +158,14 @@ def _gauges(pulse: Floats, shift: Floats, changes: Floats) -> Floats:
     background = 10 * (1 + np.outer(ACROSS_PX, ACROSS_PX) / REACH_PX**2)
     ignored = 0.1 * np.eye(len(ACROSS_PX)) + background + 30 * shift[:, :, None] * shift[:, None]
     # Only a part of a station's own changes counts, since a pulse is among them and would cancel itself.
-    noise = shared + 0.3 * own + (shared.diagonal().mean() + 1e-6) * ignored
+    noise = shared + 0.1 * own + (shared.diagonal().mean() + 1e-6) * ignored
     gauges = np.linalg.solve(noise, pulse[..., None])[..., 0]
     return np.asarray(gauges / (gauges * pulse).sum(axis=1, keepdims=True), np.float32)
 
 
 def _camera_effects(mean: Floats) -> Floats:
     """How the picture changes with the light, with defocus of three sizes, and with smear in two directions."""
-    soft, *softer = (cv2.GaussianBlur(mean, (0, 0), sigma) for sigma in (1, 2, 3.5))
+    soft, *softer = (cv2.GaussianBlur(mean, (0, 0), sigma) for sigma in DEFOCUS_PX)
     slope_y, slope_x = np.gradient(soft)
     (xy, xx), yy = np.gradient(slope_x), np.gradient(slope_y, axis=0)
     return np.stack([mean, *(each - mean for each in (soft, *softer)), xx - yy, xy])

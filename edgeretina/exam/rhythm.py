@@ -18,14 +18,18 @@ from edgeretina.exam.tracking import Disc
 RATES_BPM = np.arange(36.0, 200, 2)
 SOUGHT = (RATES_BPM >= 44) & (RATES_BPM <= 130)
 MAX_INTERVAL_S = 1 / 8  # more between two frames is a gap, in which a good part of a beat goes unseen
-NEARBY_BPM = 40  # the rates that say most about the noise at another
-STRETCH_PX, MIN_STRETCH_STATIONS, MIN_STRETCH_WIDTH_PX = 12, 2.2, 4.5
-USUAL_PULSE = 0.045  # trough to peak, as read after compression
-NOISE_FREEDOM = 12  # the noise is itself an estimate, so its tails are long
-EVEN_WITHIN = 0.025  # stations with less noise than this count alike, since some of the clearest do not pulse
+NEARBY_BPM = 50  # the rates that say most about the noise at another
+STRETCH_PX, MIN_STRETCH_STATIONS, MIN_STRETCH_WIDTH_PX = 12, 2.2, 5
+TREE_RADII = (np.inf, 1.5, 1.1)  # in disc radii: all the veins, those near the disc, and those on it
+STRETCHES_SHARE = 0.15  # of pulses, that show in one short stretch alone
+USUAL_PULSE = 0.1  # trough to peak
+# The noise is itself an estimate, so its tails are long; longer for a stretch, which one reflection can cover.
+TREE_FREEDOM, STRETCH_FREEDOM = 50, 15
+RHYTHMIC_FROM, SUSPICION, MAX_SUSPICION = 8, 0.003, 0.4  # the first is a multiple of the power at the usual rate
+EVEN_WITHIN = 0.015  # stations with less noise than this count alike, since some of the clearest do not pulse
 MAX_GAIN = 3  # by which a trace is brought up to the size that the fixed gauge reads
 # How much of each control's rhythm can leak into a reading.
-ARTERY_LEAK, MISFIT_LEAK, CAMERA_LEAK, LIGHT_LEAK, FLOOR = 0.2, 2.0, 0.3, 0.12, 0.002
+ARTERY_LEAK, MISFIT_LEAK, CAMERA_LEAK, LIGHT_LEAK, FLOOR = 0.12, 1.2, 0.12, 0.025, 0.0006
 
 
 @dataclass(frozen=True)
@@ -53,52 +57,49 @@ def waves(times_s: Floats, rates_bpm: Floats) -> Floats:
 def read_rhythm(stations: Stations, times_s: Floats, disc: Disc) -> Reading | None:
     """None if there is no vein to read."""
     to_rates, nearby = waves(times_s, RATES_BPM), _nearby(times_s[-1] - times_s[0])
-    calibre, camera = stations.calibre @ to_rates, stations.camera @ to_rates
-    misfit = (np.abs(stations.misfit.reshape(-1, len(times_s)) @ to_rates) ** 2).reshape(
-        len(calibre), -1, len(RATES_BPM)
-    )
-    misfit = misfit.sum(axis=1)
-    unrest = (np.median(np.abs(calibre) ** 2, axis=1) + misfit.mean(axis=1)) / stations.trust**2
-    weights = stations.widths * stations.trust / (unrest + EVEN_WITHIN**2)
-    veins, prior, arteries = _groups(stations, disc)
+    misfit = np.abs(stations.misfit.reshape(-1, len(times_s)) @ to_rates) ** 2
+    misfit = misfit.reshape(len(stations.vein), -1, len(RATES_BPM)).sum(axis=1)
+    unrest = np.median(np.abs(stations.calibre @ to_rates) ** 2, axis=1) + misfit.mean(axis=1) / 2
+    weights = stations.trust / (unrest / stations.trust**2 + EVEN_WITHIN**2)
+    trees, stretches, arteries = (_shares(each * weights) for each in _groups(stations, disc))
+    veins, counts = np.vstack([trees, stretches]), [len(trees), len(stretches)]
     if not len(veins):
         return None
-    veins, arteries = (_shares(each * weights) for each in (veins, arteries))
 
-    # The camera's part is an estimate with noise of its own, so it is taken out only as far as that helps.
-    read, blamed = veins @ calibre, veins @ camera
-    doubt = 0.1 * (np.abs(read) ** 2).sum(axis=1) + 1e-12
-    blame = (((read * blamed.conj()).real.sum(axis=1) + doubt) / ((np.abs(blamed) ** 2).sum(axis=1) + doubt)).clip(
-        0, 1.2
-    )
-    power, misfit = np.abs(read - blame[:, None] * blamed) ** 2, veins**2 @ misfit + 1e-12
+    camera = veins @ stations.camera
+    traces = veins @ stations.calibre
+    traces -= _blame(traces, camera, to_rates, usual=1, doubt=0.1).clip(0, 1.2) * camera
+    traces -= _blame(traces, stations.light, to_rates, usual=0, doubt=0.3) * stations.light
+    power, misfit = np.abs(traces @ to_rates) ** 2, veins**2 @ misfit + 1e-12
 
     shaped_as_misfit = misfit @ nearby * _mean_by_median(power / (misfit @ nearby), axis=1)[:, None]
-    noise = (power @ nearby + shaped_as_misfit) / 2
+    noise = (2 * power @ nearby + shaped_as_misfit) / 3
     if len(arteries):
-        control = np.abs(arteries @ (calibre - camera)) ** 2 + 1e-12
+        control = np.abs(arteries @ (stations.calibre - stations.camera) @ to_rates) ** 2 + 1e-12
         noise *= 1 + ARTERY_LEAK * np.maximum(_mean_by_median(control / (control @ nearby), axis=0) - 1.5, 0)
-    noise += CAMERA_LEAK**2 * np.maximum(np.abs(blamed) ** 2 - 2 * np.abs(blamed) ** 2 @ nearby, 0)
+    leaked = np.abs(CAMERA_LEAK * camera @ to_rates) ** 2
+    noise += np.maximum(leaked - 2 * leaked @ nearby, 0)
     noise += MISFIT_LEAK * misfit + np.abs(LIGHT_LEAK * stations.light @ to_rates) ** 2 + FLOOR**2
 
-    odds = (_likelihood(power, noise + USUAL_PULSE**2) / _likelihood(power, noise))[:, SOUGHT] * prior[:, None]
+    freedom = 1 / (1 / np.repeat([TREE_FREEDOM, STRETCH_FREEDOM], counts)[:, None] + _suspicion(stations, to_rates))
+    prior = np.repeat([1 - STRETCHES_SHARE, STRETCHES_SHARE] / np.maximum(counts, 1), counts)[:, None]
+    odds = (prior * _likelihood(power, noise + USUAL_PULSE**2, freedom) / _likelihood(power, noise, freedom))[:, SOUGHT]
     best, at = np.unravel_index(odds.argmax(), odds.shape)
-    vein = veins[best] @ (stations.calibre - blame[best] * stations.camera)
-    rate_bpm = _refined_rate(vein, times_s, RATES_BPM[SOUGHT][at])
+    rate_bpm = _refined_rate(traces[best], times_s, RATES_BPM[SOUGHT][at])
     at_rate = waves(times_s, np.array([rate_bpm]))[:, 0]
-    gain = float(np.clip((veins[best] @ stations.plain @ at_rate / (vein @ at_rate + 1e-9)).real, 1, MAX_GAIN))
+    gain = ((veins[best] @ stations.plain @ at_rate) / (traces[best] @ at_rate + 1e-9)).real
     controls = (stations.vein < ARTERY_BELOW) * weights
     return Reading(
         log_odds=float(np.log(odds.sum() / SOUGHT.sum())),
         rate_bpm=rate_bpm,
-        vein=gain * vein,
+        vein=np.clip(gain, 1, MAX_GAIN) * traces[best],
         arteries=controls @ (stations.calibre - stations.camera) / (controls.sum() or 1),
         least_noise=float(np.sqrt(np.median(noise[:, SOUGHT], axis=1).min())),
     )
 
 
 def _groups(stations: Stations, disc: Disc) -> tuple[Floats, Floats, Floats]:
-    """Sets of stations as rows of weights: the veins that may pulse together, how likely each set is, and controls."""
+    """Sets of stations as rows of weights: trees and stretches of vein that may pulse, and stretches of artery."""
     radii = np.linalg.norm(stations.places - disc.centre, axis=1) / disc.radius
     between = stations.places - stations.places[:, None]
     along, aside = np.linalg.norm(between, axis=2), np.abs((between * stations.normals[:, None]).sum(axis=2))
@@ -106,15 +107,33 @@ def _groups(stations: Stations, disc: Disc) -> tuple[Floats, Floats, Floats]:
     stretches = np.exp(-0.5 * (along / STRETCH_PX) ** 2) * in_line
     long = stretches.sum(axis=1) > MIN_STRETCH_STATIONS
 
-    veins = stations.vein > 0.5
+    trees = (stations.vein > 0.5) & (radii < np.array(TREE_RADII)[:, None])
     # On the disc, where vessels crowd, the segmenter often takes a vein for an artery.
-    central: Mask = veins & (radii < 1.5) | (stations.vein > 0.15) & (radii < 1.1)
-    trees = [
-        each for each in (veins, veins & (radii > 1), veins & (radii < 1.5), central & (radii < 1.1)) if each.any()
-    ]
-    parts = stretches[central & long & (stations.widths >= MIN_STRETCH_WIDTH_PX)]
-    prior = np.array([0.6 / len(each) for each in [trees] * len(trees)] + [0.4 / len(parts) for _ in parts])
-    return np.vstack([*trees, parts]), prior, stretches[(stations.vein < ARTERY_BELOW) & (radii > 0.8) & long]
+    central: Mask = trees[1] | (stations.vein > 0.25) & (radii < TREE_RADII[2])
+    return (
+        trees[trees.any(axis=1)],
+        stretches[central & long & (stations.widths >= MIN_STRETCH_WIDTH_PX)],
+        stretches[(stations.vein < ARTERY_BELOW) & (radii > 0.8) & long],
+    )
+
+
+def _blame(traces: Floats, cause: Floats, to_rates: Floats, usual: float, doubt: float) -> Floats:
+    """How much of `cause` each trace holds. A cause is itself noisy, so for a faint one the answer tends to `usual`."""
+    read, blamed = traces @ to_rates, cause @ to_rates
+    pull = doubt * (np.abs(read) ** 2).sum(axis=1) + 1e-12
+    amounts = ((read * blamed.conj()).real.sum(axis=1) + usual * pull) / ((np.abs(blamed) ** 2).sum(axis=-1) + pull)
+    return np.asarray(amounts[:, None])
+
+
+def _suspicion(stations: Stations, to_rates: Floats) -> Floats:
+    """For each rate, how much longer the noise's tails are since the light or the focus keeps that rhythm.
+
+    Clipping and compression are not linear, so the products count too: they beat at doubles, sums and differences.
+    """
+    causes = np.array([stations.light, stations.blur, stations.light**2, stations.light * stations.blur])
+    power = np.abs((causes - causes.mean(axis=1, keepdims=True)) @ to_rates) ** 2 + 1e-15
+    excess = np.maximum(power / np.median(power, axis=1, keepdims=True) - RHYTHMIC_FROM, 0).sum(axis=0)
+    return np.asarray(np.minimum(SUSPICION * excess, MAX_SUSPICION))
 
 
 def _shares(weights: Floats) -> Floats:
@@ -123,8 +142,8 @@ def _shares(weights: Floats) -> Floats:
 
 def _nearby(seconds: float) -> Floats:
     """(rates, rates): averages the rates around each one, but for those that a pulse at that rate would fill itself."""
-    others, resolution_bpm = RATES_BPM[:, None], 60 / seconds
-    apart = (np.abs(others - RATES_BPM) > resolution_bpm) & (np.abs(others - 2 * RATES_BPM) > resolution_bpm)
+    others, peak_bpm = RATES_BPM[:, None], 0.7 * 60 / seconds
+    apart = (np.abs(others - RATES_BPM) > peak_bpm) & (np.abs(others - 2 * RATES_BPM) > peak_bpm)
     return _shares((np.exp(-0.5 * ((others - RATES_BPM) / NEARBY_BPM) ** 2) * apart).T).T
 
 
@@ -132,8 +151,8 @@ def _mean_by_median(powers: Floats, axis: int) -> Floats:
     return np.asarray(np.median(powers, axis=axis) / np.log(2))
 
 
-def _likelihood(power: Floats, expected: Floats) -> Floats:
-    return np.asarray((1 + power / expected / NOISE_FREEDOM) ** -(NOISE_FREEDOM + 1.0) / expected, np.float64)
+def _likelihood(power: Floats, expected: Floats, freedom: Floats) -> Floats:
+    return np.asarray((1 + power / expected / freedom) ** -(freedom + 1.0) / expected, np.float64)
 
 
 def _refined_rate(vein: Floats, times_s: Floats, rough_bpm: float) -> float:
