@@ -8,7 +8,6 @@ import numpy as np
 from edgeretina.arrays import Floats, Pixels
 
 SAMPLES = 5000
-STEPS = 3
 SURROUND_PX = 15
 GLINT_CONTRAST = 0.2  # anything this much brighter than its surround is a reflection
 
@@ -34,10 +33,10 @@ class Template:
         growth, turn = across * columns + down * rows, down * columns - across * rows
         self._effects = np.stack([growth, turn, across, down, self._values, np.ones(len(rows))])
 
-    def fit(self, contrast: Floats) -> Floats:
+    def fit(self, contrast: Floats, steps: int) -> Floats:
         """The small similarity that brings `contrast` onto the template, by robust Gauss-Newton steps."""
         total, gain = np.eye(3), 1.0
-        for _ in range(STEPS if len(self._values) else 0):
+        for _ in range(steps if len(self._values) else 0):
             places = cv2.transform(self._places, np.linalg.inv(total)[:2])
             misfit = cv2.remap(contrast, places, None, cv2.INTER_LINEAR)[0] / gain - self._values
             weighted = self._effects / (1 + (misfit / (2.5 * np.median(np.abs(misfit)) + 1e-6)) ** 2) ** 2

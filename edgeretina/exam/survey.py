@@ -108,6 +108,9 @@ def survey_clip(video: Path, analyzer: Analyzer, on_frame: Callable[[], object] 
         if not sightings:
             raise
         error = breakage
+    for each in tracker.charts:
+        for number, to_chart in each.in_hindsight().items():
+            sightings[number] = sightings[number]._replace(to_chart=to_chart)
     counts = Counter(each.chart for each in sightings)
     chart = max(watches, key=counts.__getitem__, default=None)
     return Survey(sightings, chart, (Watch() if chart is None else watches[chart]).finish(), error)

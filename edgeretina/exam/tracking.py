@@ -30,6 +30,7 @@ STRAY_PX = 1.0  # a landmark this far from the others' motion is a reflection, w
 MIN_MATCH = 0.5
 MIN_DISC_RADIUS = 0.025  # of the crop's side
 ANGLES = 180
+FIT_STEPS, HINDSIGHT_STEPS = 4, 12
 
 
 class Disc(NamedTuple):
@@ -53,6 +54,7 @@ class Maps:
     """A frame's probabilities, with what the tracker needs to know about them."""
 
     def __init__(self, result: Result, frame: Frame) -> None:
+        self.number = result.index
         self.to_frame, self.probabilities = to_input(result.transform), result.probabilities
         self.vessels = cv2.GaussianBlur(result.probabilities["vessels"], (0, 0), 1.2)
         self.side_px = float(np.sqrt(np.prod(result.transform.box.size_wh)))
@@ -93,10 +95,13 @@ class Chart:
         self.latest = centring(disc.centre, CHART_PX, CROP_PX / maps.side_px)  # the last frame's matrix
         self.disc = disc.moved(self.latest)
         self._sums = np.zeros((5, *CHART_WH), np.float32)  # field, vessels, arteries, disc, contrast
+        self._early: dict[int, tuple[Floats, Floats]] = {}  # by frame: its contrast, and the matrix that gave it
         self.add(maps, self.latest)
 
     def add(self, maps: Maps, to_chart: Floats) -> None:
         self.latest, self.frame_count = to_chart, self.frame_count + 1
+        if self.frame_count <= SETTLED_FRAMES:
+            self._early[maps.number] = maps.contrast(to_chart), to_chart
         learnt, rest = divmod(self.frame_count - 1, LEARN_EVERY)
         if rest:
             return
@@ -118,8 +123,15 @@ class Chart:
         for guess in self._guesses(maps):
             found = self._refined(maps, guess)
             if found is not None and self._match(maps, found) >= MIN_MATCH:
-                return self._template.fit(maps.contrast(found)) @ found
+                return self._template.fit(maps.contrast(found), FIT_STEPS) @ found
         return None
+
+    def in_hindsight(self) -> dict[int, Floats]:
+        """Better matrices for the first frames, which had only each other's noise and reflections to go by."""
+        return {
+            number: self._template.fit(contrast, HINDSIGHT_STEPS) @ to_chart
+            for number, (contrast, to_chart) in self._early.items()
+        }
 
     def _refresh(self) -> None:
         self._vessels, _, disc = self.means()
