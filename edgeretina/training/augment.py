@@ -7,7 +7,6 @@ import numpy as np
 
 from edgeretina.arrays import Pixels
 from edgeretina.geometry import Field
-from edgeretina.media.resize import resize
 from edgeretina.simulate.eye import Eye
 from edgeretina.simulate.reflections import draw_reflections
 
@@ -17,12 +16,13 @@ VERY_RED = 0.06  # the share with red clipped and little blue, as from a camera 
 
 
 def random_patch(
-    eye: Eye, size_px: int, side: int, on_disc: bool, random: np.random.Generator
+    eye: Eye, size_px: int, side: int, on_disc: bool, random: np.random.Generator, strength: float = 1.0
 ) -> tuple[Pixels, Pixels]:
     """(image, labels) of `side` pixels, at about the scale at which the whole field is `size_px` wide."""
     height, width = eye.inside.shape
     # The analyzer stretches a cut-off field to fill its square.
-    scale = np.array([size_px / width, size_px / height]) * np.exp(random.normal(0, 0.11) + random.normal(0, 0.04, 2))
+    zoom = np.exp(strength * (random.normal(0, 0.11) + random.normal(0, 0.04, 2)))
+    scale = np.array([size_px / width, size_px / height]) * zoom
     reach = np.maximum(np.array([width, height]) / 2 - 0.35 * side / scale, 0)
     centre = np.array([width, height]) / 2 + random.uniform(-reach, reach)
     disc = np.argwhere(eye.labels[::8, ::8, 3] > 127) if on_disc else ()
@@ -33,19 +33,10 @@ def random_patch(
     linear = turn * scale * random.choice([-1, 1], 2)
     matrix = np.column_stack([linear, side / 2 - linear @ centre])
     # Enlarging bilinearly at random phases would blur every patch more than the analyzer's one resize does.
-    kernel = cv2.INTER_CUBIC if scale.min() > 0.85 and random.random() < 0.5 else cv2.INTER_LINEAR
+    kernel = cv2.INTER_CUBIC if scale.min() > 0.85 and random.random() < 0.5 * strength else cv2.INTER_LINEAR
     return cv2.warpAffine(eye.image, matrix, (side, side), flags=kernel), cv2.warpAffine(
         eye.labels, matrix, (side, side)
     )
-
-
-def plain_patch(eye: Eye, size_px: int, side: int, random: np.random.Generator) -> list[Pixels]:
-    """[image, labels], cut from the very crop that the analyzer makes, with the camera's own sharpness and grain."""
-    top, left = random.integers(-side // 8, size_px - side + side // 8 + 1, 2).clip(0, size_px - side)
-    crops = (
-        resize(planes, (size_px, size_px))[top : top + side, left : left + side] for planes in (eye.image, eye.labels)
-    )
-    return reorient(random, *crops)
 
 
 def recolour(image: Pixels, random: np.random.Generator, strength: float = 1.0) -> Pixels:
@@ -76,12 +67,13 @@ def retouch(image: Pixels, random: np.random.Generator) -> Pixels:
 def add_reflections(image: Pixels, size_px: int, random: np.random.Generator) -> Pixels:
     """The lens's reflections alone, which cover too little of a simulated frame to be learned from those."""
     side = len(image)
-    x, y = random.uniform(0.2 * side, 0.8 * side, 2)
-    lens = Field(x, y, size_px * random.uniform(0.35, 0.9))
-    reflections = draw_reflections(random, (side, side), lens)
-    if random.random() < 0.4:  # out of focus
-        reflections = cv2.blur(reflections, (int(random.integers(3, size_px // 30 + 4)),) * 2)
-    return cv2.addWeighted(image, 1, reflections, random.uniform(0.6, 2), 0)
+    for _ in range(random.integers(1, 4)):  # most of one lens's windows fall outside a patch
+        x, y = random.uniform(0, side, 2)
+        reflections = draw_reflections(random, (side, side), Field(x, y, size_px * random.uniform(0.35, 0.7)))
+        if random.random() < 0.25:  # out of focus
+            reflections = cv2.blur(reflections, (int(random.integers(3, size_px // 30 + 4)),) * 2)
+        image = cv2.addWeighted(image, 1, reflections, random.uniform(0.5, 1.6), 0)
+    return image
 
 
 def reorient(random: np.random.Generator, *planes: Pixels) -> list[Pixels]:

@@ -19,11 +19,12 @@ def segmentation_loss(logits: dict[str, Tensor], labels: Tensor, teaches: dict[s
         if not chosen.any():
             continue
         truth = functional.avg_pool2d(labels, labels.shape[-1] // logit.shape[-1]) if side else labels
-        found = logit[:, 0][chosen].float()
+        pictures = slice(None) if chosen.all() else chosen  # a mask copies, forwards and backwards
+        found, truth = logit[pictures, 0].float(), truth[pictures]
         if name == "artery":
-            loss = artery_vein_loss(found, truth[:, 1][chosen], truth[:, 2][chosen])
+            loss = artery_vein_loss(found, truth[:, 1], truth[:, 2])
         else:
-            loss = MASK_LOSSES[kind](found, truth[:, 3 if name == "disc" else 0][chosen])
+            loss = MASK_LOSSES[kind](found, truth[:, 3 if name == "disc" else 0])
         total = total + loss * chosen.float().mean() * WEIGHTS[name] * (SIDE_OUTPUT_WEIGHT if side else 1)
     return total
 

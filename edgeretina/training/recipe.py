@@ -59,8 +59,8 @@ class SegmenterRecipe(CommonRecipe, frozen=True, tag="segmenter"):
             raise ValueError('the only output of m2unet is "vessels"')
         if self.teacher and "coarse" in self.outputs:
             raise ValueError('a teacher relabels the coarse sets, so leave "coarse" out of outputs')
-        if self.simulated + self.plain > 1 or (self.plain and max(self.patch_px) > self.size_px):
-            raise ValueError("simulated and plain add up to at most 1, and a plain patch is at most size_px")
+        if self.simulated + self.plain > 1:
+            raise ValueError("simulated and plain add up to at most 1")
         if "vessels" not in self.outputs:
             raise ValueError('outputs must include "vessels"')
 

@@ -15,14 +15,14 @@ from edgeretina.arrays import Pixels
 from edgeretina.evaluation.metrics import dice
 from edgeretina.media.resize import resize
 from edgeretina.simulate import Eye, random_close_up, random_scene, render
-from edgeretina.training.augment import add_reflections, plain_patch, random_patch, recolour, retouch
+from edgeretina.training.augment import add_reflections, random_patch, recolour, retouch
 from edgeretina.training.distillation import segment
 from edgeretina.training.examples import Example, Pool, Urn
 from edgeretina.training.losses import segmentation_loss
 from edgeretina.training.recipe import SegmenterRecipe
 from edgeretina.training.task import Tensors, stack
 
-PLAIN_RECOLOURING = 0.3
+PLAIN_STRENGTH = 0.35  # of the usual changes in scale and colour
 WORST_SEVERITY = 0.55  # past this the gate rejects most frames, and the student would learn to guess
 
 
@@ -45,13 +45,13 @@ class SegmenterTask:
         kind = random.random()
         example = (self.simulated if kind < self.recipe.simulated else self.urn).draw(random)
         if kind > 1 - self.recipe.plain:
-            image, labels = plain_patch(example.eye, self.recipe.size_px, side, random)
-            return example, recolour(image, random, PLAIN_RECOLOURING), labels
+            image, labels = random_patch(example.eye, self.recipe.size_px, side, False, random, PLAIN_STRENGTH)
+            return example, recolour(image, random, PLAIN_STRENGTH), labels
         # A disc fills a fiftieth of the field; patches placed at random would seldom show one.
         on_disc = random.random() < (0.1 if example.row.vessels else 0.7 if example.row.disc else 0.3)
         image, labels = random_patch(example.eye, self.recipe.size_px, side, on_disc, random)
         image = recolour(image, random)
-        if kind >= self.recipe.simulated and random.random() < 2 * self.recipe.simulated:
+        if kind >= self.recipe.simulated and random.random() < 2.5 * self.recipe.simulated:
             image = add_reflections(image, self.recipe.size_px, random)
         return example, retouch(image, random), labels
 
