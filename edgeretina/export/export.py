@@ -80,7 +80,7 @@ def export_bundle(
     check_rows(row for row in rows if row.split == "test")
     paths = {role: checkpoints.get(role, WEIGHTS / f"{role}.safetensors") for role in ROLES}
     sources = {role: Source.load(role, path, calibration) for role, path in paths.items()}
-    name = paths["segmenter"].stem if paths["segmenter"].parent == WEIGHTS else out.name
+    name = paths["segmenter"].stem if paths["segmenter"].parent == WEIGHTS else _name_of(out)
     with new_bundle(out, overwrite) as folder:
         exact = _write_bundle(folder.with_name("float"), name, sources, [FLOAT])
         trained = {role: torch_runner(source.network, source.layout) for role, source in sources.items()}
@@ -90,6 +90,11 @@ def export_bundle(
         exported = _verify(bundle, variants, trained, exact, check, rows, dice_budget)
         write_manifest(folder, exported.manifest)
     return exported
+
+
+def _name_of(folder: Path) -> str:
+    """Results record a model's name, and "bundle" would not tell one run's from another's."""
+    return folder.parent.name if folder.name == "bundle" else folder.name
 
 
 def _write_bundle(folder: Path, name: str, sources: Mapping[Role, Source], variants: Sequence[Variant]) -> Bundle:

@@ -25,6 +25,7 @@ def test_one_command_adapts_a_shipped_model_and_keeps_its_other_outputs(
     outcome = command("train", "live", "--data", "index.csv", "--out", "mine")
     assert outcome.code == 0 and "before" in outcome.stdout
     tuned, everywhere = edgeretina.Analyzer("mine/bundle").analyze(small_retina), np.ones(wide.shape, bool)
+    assert edgeretina.Analyzer("mine/bundle").bundle.manifest.name == "mine"
     assert dice(tuned.vessels, wide, everywhere) > dice(shipped.vessels, wide, everywhere) + 0.05
     assert dice(tuned.disc, shipped.disc, everywhere) > 0.8
     assert (tuned.arteries == shipped.arteries)[tuned.vessels & shipped.vessels].mean() > 0.8
