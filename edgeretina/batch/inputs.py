@@ -1,11 +1,11 @@
 """From the sources that a user names to a list of photographs and streams."""
 
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgeretina.batch.exam_files import written_by_exam
 from edgeretina.batch.folder import RESULTS, UNFINISHED, files_written
 from edgeretina.errors import InputError
 from edgeretina.media.sources import PHOTOGRAPH_SUFFIXES, VIDEO_SUFFIXES, display_name, is_live, is_still, video_facts
@@ -85,7 +85,7 @@ def _search(
         entries = [(entry, entry.is_dir()) for entry in sorted(folder.iterdir()) if not _is_clutter(entry)]
         # A video's masks count as their folder, since there may be millions.
         done.update(file.parent if file.parent.suffix == ".frames" else file for file in files_written(real))
-        done.update(_exam_pictures(real))
+        done.update(written_by_exam(real))
     except OSError as error:
         yield Input(str(folder), str(folder), "", error=f"{folder} cannot be searched: {error.strerror}.")
         return
@@ -98,17 +98,6 @@ def _search(
             yield _file(entry, prefix)
         else:
             on_unknown(entry)
-
-
-def _exam_pictures(folder: Path) -> list[Path]:
-    """The stills, masks and clip that an exam in `folder` lists as its own, if there is one."""
-    try:
-        exam = json.loads((folder / "exam.json").read_bytes())
-        stills = filter(None, [*exam["keyframes"], exam["fused"]])
-        names = [exam["stabilised"], *(name for still in stills for name in still["files"].values())]
-        return [folder / name for name in names if name]
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return []
 
 
 def _file(path: Path, prefix: tuple[str, ...]) -> Input:

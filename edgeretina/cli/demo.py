@@ -25,13 +25,14 @@ def demo(
     from statistics import median
 
     from edgeretina.analyzer import Analyzer
+    from edgeretina.batch.exam_files import JSON, PAGE
     from edgeretina.batch.folder import RESULTS, open_output
     from edgeretina.batch.pipeline import Pipeline
     from edgeretina.batch.records import Record
     from edgeretina.batch.sample import FRAME_COUNT, LABELS, SIZE_WH, sample_inputs
     from edgeretina.cli.progress import run_with_progress
     from edgeretina.exam import examine, sample
-    from edgeretina.exam.folder import JSON, PAGE, check_room, source_of
+    from edgeretina.exam.folder import check_room, source_of
 
     pipeline = Pipeline(partial(Analyzer, model, backend, gate=not no_gate), threads)
     # A demo that was stopped left half an exam beside its results. `open_output` refuses any other run's.

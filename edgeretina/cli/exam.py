@@ -61,8 +61,8 @@ def exam(
 
 
 def summarise(found: Exam, out: Path) -> None:
+    from edgeretina.batch.exam_files import PAGE
     from edgeretina.exam.findings import EXAMINED, OTHER_EYE
-    from edgeretina.exam.folder import PAGE
 
     usable = sum(each.stop - each.start for each in found.timeline if each.state == EXAMINED)
     fused = f"; {len(found.fused.frames)} fused" if found.fused else ""

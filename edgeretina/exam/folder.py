@@ -1,4 +1,4 @@
-"""An exam's folder: the names of its files, and what happens to an earlier exam's."""
+"""An exam's folder: writing its files, and what happens to an earlier exam's."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from edgeretina.arrays import Pixels
+from edgeretina.batch.exam_files import ENDINGS, FILES, JSON
 from edgeretina.errors import OutputError
 from edgeretina.exam.findings import Exam
 from edgeretina.measuring import mask_levels
@@ -22,19 +23,6 @@ from edgeretina.media.files import PARTIAL_SUFFIX, exclusive_use, write_atomical
 from edgeretina.media.overlay import ARTERY, VEIN, draw_overlay, encode_jpeg
 from edgeretina.media.png import encode_mask
 from edgeretina.result import Result
-
-JSON, PAGE, CLIP = "exam.json", "report.html", "stabilised.webm"
-KEYFRAMES, FUSED = ("keyframes/1", "keyframes/2"), "fused/fused"
-ENDINGS = {
-    "picture": ".png",
-    "overlay": ".overlay.jpg",
-    "vessels": ".vessels.png",
-    "disc": ".disc.png",
-    "artery_vein": ".artery_vein.png",
-    "widths": ".widths.png",
-}
-# exam.json goes first and comes last, so where it lies, the exam is whole.
-FILES = (JSON, PAGE, CLIP, *(stem + ending for stem in (*KEYFRAMES, FUSED) for ending in ENDINGS.values()))
 
 
 @contextmanager
@@ -78,7 +66,7 @@ def save_exam(out: Path, exam: Exam) -> None:
 
 def save_still(out: Path, stem: str, result: Result) -> dict[str, str]:
     """A picture with its overlay, its disc and RVD's three levels of mask."""
-    contents = {"picture": _png(Image.fromarray(result.frame)), "overlay": encode_jpeg(draw_overlay(result))}
+    contents = {"overlay": encode_jpeg(draw_overlay(result)), "picture": _png(Image.fromarray(result.frame))}
     contents |= {kind: encode_mask(mask) for kind in ("vessels", "disc") if (mask := getattr(result, kind)) is not None}
     if result.arteries is not None:
         levels = mask_levels(result.arteries, result.veins)

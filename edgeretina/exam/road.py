@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from edgeretina.analyzer import Analyzer
+from edgeretina.batch.exam_files import CLIP, FUSED, KEYFRAMES, PAGE
 from edgeretina.errors import InputError
 from edgeretina.exam import folder
 from edgeretina.exam.choosing import candidates, choose_fused, choose_keyframes
@@ -69,7 +70,7 @@ def examine(
             duration_s=survey.end_s - survey.sightings[0].timestamp_s,
             error=str(survey.error) if survey.error else None,
             spans=tuple(survey.spans()),
-            stabilised=folder.CLIP if survey.in_spans() else None,
+            stabilised=CLIP if survey.in_spans() else None,
             keyframes=keyframes,
             fused=fused,
             measured_on="fused" if fused else "keyframe" if keyframes else None,
@@ -77,7 +78,7 @@ def examine(
             pulsation=survey.pulsation,
             timeline=tuple(survey.timeline()),
         )
-        write_report(out / folder.PAGE, exam, stills, survey.sightings, live.bundle.manifest.gate)
+        write_report(out / PAGE, exam, stills, survey.sightings, live.bundle.manifest.gate)
         folder.save_exam(out, exam)
     return exam
 
@@ -90,15 +91,15 @@ def _make_stills(
     if not frames:
         return (), None, []
     chosen, to_fuse = choose_keyframes(frames), choose_fused(frames)
-    pictures, fusion = replay(video, chosen, to_fuse, survey.in_spans(), out / folder.CLIP, on_frame)
+    pictures, fusion = replay(video, chosen, to_fuse, survey.in_spans(), out / CLIP, on_frame)
     stills = [fine.analyze(picture) for picture in pictures]
     keyframes = tuple(
         Keyframe(role, each.number, each.timestamp_s, each.score, each.disc_xy, folder.save_still(out, stem, still))
-        for role, stem, each, still in zip(ROLES, folder.KEYFRAMES, chosen, stills, strict=False)
+        for role, stem, each, still in zip(ROLES, KEYFRAMES, chosen, stills, strict=False)
     )
     if not to_fuse:
         return keyframes, None, stills
     picture, filled = fusion.picture(pictures[0], stills[0].disc)
     stills.append(fine.analyze(picture))
     numbers = tuple(each.number for each in to_fuse)
-    return keyframes, Fused(numbers, filled, folder.save_still(out, folder.FUSED, stills[-1])), stills
+    return keyframes, Fused(numbers, filled, folder.save_still(out, FUSED, stills[-1])), stills

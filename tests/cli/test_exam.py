@@ -16,6 +16,8 @@ def test_a_search_for_inputs_passes_over_an_exams_pictures(command, clip, photog
     assert command("exam", clip, "--out", "clinic").code == 0
     Path("clinic/keyframes/mine.jpg").write_bytes(photograph)
     assert [item.name for item in find_inputs(["clinic"])] == ["keyframes__mine"]
+    Path("clinic/exam.json").unlink()  # as after a kill
+    assert [item.name for item in find_inputs(["clinic"])] == ["keyframes__mine"]
 
 
 def test_a_video_that_breaks_keeps_the_exam_of_its_first_part(command, clip):
