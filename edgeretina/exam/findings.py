@@ -88,6 +88,7 @@ class Exam:
     inverted: bool | None
     model: str
     fine_model: str
+    gated: bool = True
     frame_count: int
     duration_s: float
     error: str | None  # why the video broke off; the exam is of the frames before that

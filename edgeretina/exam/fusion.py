@@ -38,8 +38,8 @@ class Fusion:
         inside = sighting.field.fill(whole) if sighting.field else np.ones(picture.shape[:2], np.uint8)
         self._fields.append(_feathered(cv2.warpAffine(inside, onto(self._small_wh)[:2], self._small_wh)))
 
-    def picture(self, frame: Pixels, disc: Mask | None) -> tuple[Pixels, float]:
-        """The anchor's `frame` with its field replaced, and the share of the field that had to be painted in."""
+    def picture(self, frame: Pixels, disc: Mask | None) -> tuple[Pixels, Mask, float]:
+        """The anchor's `frame` with its field replaced, what had to be painted in, and that as a share of the field."""
         box, size_wh = self._anchor.box, self._crop.size_wh
         lights = np.stack([self._light(each) for each in self._pictures]).astype(np.float32)
         weights = self._weights(lights)
@@ -65,7 +65,9 @@ class Fusion:
         pasted, share = frame.copy(), cv2.resize(share, box.size_wh)
         fused = cv2.resize(fused, box.size_wh, interpolation=cv2.INTER_CUBIC)
         pasted[box.slices] = cv2.blendLinear(fused, frame[box.slices], share, 1 - share)
-        return pasted, float(spots.mean() / max(inside.mean(), 1e-6))
+        painted = np.zeros(frame.shape[:2], bool)
+        painted[box.slices] = resize(spots.view(np.uint8), box.size_wh)
+        return pasted, painted, float(spots.mean() / max(inside.mean(), 1e-6))
 
     def _light(self, picture: Pixels) -> Pixels:
         """A median, which keeps the edge of the beam and passes over vessels and spots."""

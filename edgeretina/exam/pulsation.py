@@ -20,6 +20,10 @@ WINDOW_S = 6.0  # and up to twice that at a clip's end; over longer, the heart's
 MIN_WINDOW_S, MIN_WINDOW_FRAMES = 1.5, 12
 MIN_GOOD_S = 4.2  # three and a half beats at 50 a minute
 MIN_INTERVAL_S = 1 / 70  # slow motion is thinned, which bounds a window's memory
+REPEAT_LEVELS, REPEAT_SHARE = (
+    6,
+    1 / 15,
+)  # a repeated frame changes by less than both; the share is of the largest changes
 PRESENT_FROM = 2.0  # log odds; above every pulseless clip that was made from training photographs
 DOUBTFUL_FROM = -0.5
 SHOWS_FROM = 0.0  # for another window, once there is a pulse
@@ -37,15 +41,19 @@ class Window:
 class Watch:
     def __init__(self) -> None:
         self._windows: list[Window] = []
-        self._waiting: list[tuple[int, float, Pixels]] = []
+        self._waiting: list[tuple[int, float, float, Pixels]] = []  # index, time, change since the last, patch
         self._chart: Chart | None = None
         self._to_patch, self._latest_s = np.eye(3), -np.inf
-        self._colour = True
+        self._previous: Maps | None = None
+        self._saw_grey = False
 
     def add(self, index: int, timestamp_s: float, maps: Maps, chart: Chart) -> None:
-        if timestamp_s < self._latest_s + MIN_INTERVAL_S:
+        grey = "artery" not in maps.probabilities
+        self._saw_grey |= grey
+        if grey or timestamp_s < self._latest_s + MIN_INTERVAL_S:
             return
-        self._latest_s, self._colour = timestamp_s, "artery" in maps.probabilities
+        change = maps.differs_by(self._previous) if self._previous else 255.0
+        self._previous, self._latest_s = maps, timestamp_s
         if self._waiting and timestamp_s > self._waiting[0][1] + 2 * WINDOW_S:
             self._read(until_s=self._waiting[0][1] + WINDOW_S)
         disc = chart.disc.moved(self._to_patch)
@@ -58,12 +66,13 @@ class Watch:
                 chart,
                 centring(chart.disc.centre, PATCH_PX, DISC_RADIUS_PX / chart.disc.radius),
             )
-        self._waiting.append((index, timestamp_s, maps.luma(self._to_patch @ chart.latest, PATCH_WH, cv2.INTER_CUBIC)))
+        patch = maps.luma(self._to_patch @ chart.latest, PATCH_WH, cv2.INTER_CUBIC)
+        self._waiting.append((index, timestamp_s, change, patch))
 
     def finish(self) -> Pulsation:
         seen_s = _seconds(np.array([each[1] for each in self._waiting]))
         self._read()
-        if not self._colour:
+        if self._saw_grey and not self._previous:
             return Pulsation("undetermined", 0.0, "The video is greyscale, and veins are told from arteries by colour.")
         return _judge(self._windows, seen_s)
 
@@ -72,7 +81,10 @@ class Watch:
         taken, self._waiting = self._waiting[:count], self._waiting[count:]
         if not self._chart or count < MIN_WINDOW_FRAMES:
             return
-        frames, times_s, patches = map(np.array, zip(*taken, strict=True))
+        frames, times_s, changes, patches = map(np.array, zip(*taken, strict=True))
+        # A frozen or padded video repeats its frames, but for what the encoder adds. On a tripod all changes are small.
+        new = changes > min(REPEAT_LEVELS, REPEAT_SHARE * np.percentile(changes, 98, method="lower"))
+        frames, times_s, patches = frames[new], times_s[new], patches[new]
         if _seconds(times_s) < MIN_WINDOW_S or np.median(np.diff(times_s)) > MAX_INTERVAL_S:
             return
         vessels, arteries, _ = (warp(each, self._to_patch, PATCH_WH) for each in self._chart.means())

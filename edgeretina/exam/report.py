@@ -10,6 +10,7 @@ import numpy as np
 
 from edgeretina.arrays import Pixels
 from edgeretina.exam.findings import EXAMINED, NO_DISC, OTHER_EYE, Exam
+from edgeretina.exam.rhythm import FASTEST_BPM, MAX_INTERVAL_S, SLOWEST_BPM
 from edgeretina.exam.survey import MIN_SPAN_FRAMES, Sighting
 from edgeretina.manifest import GateSettings
 from edgeretina.media.axis import Axis
@@ -56,6 +57,7 @@ def write_report(
         states={state: STATES.get(state, (state, "#c0392b")) for state in seconds},
         seconds=seconds,
         gate=gate,
+        rates_bpm=(SLOWEST_BPM, FASTEST_BPM),
         min_span_frames=MIN_SPAN_FRAMES,
         clock=Axis.over("", [exam.timeline[0].start_s, exam.timeline[-1].end_s]),
         scores=[(each.timestamp_s, each.score) for each in sightings[:: len(sightings) // MAX_SCORE_POINTS + 1]],
@@ -67,9 +69,10 @@ def write_report(
 def _pictures(still: Result, longest_side: int) -> tuple[str, str]:
     """The picture and its overlay, as addresses that hold them. Only the field is shown, and no face around it."""
     box = still.transform.box
+    inside = still.field.fill(box)[..., None] if still.field else 1
 
     def address(whole: Pixels) -> str:
-        return jpeg_address(encode_jpeg(resize(whole[box.slices], fitted(box.size_wh, longest_side))))
+        return jpeg_address(encode_jpeg(resize(whole[box.slices] * inside, fitted(box.size_wh, longest_side))))
 
     return address(still.frame), address(draw_overlay(still, max(still.frame.shape)))
 
@@ -84,6 +87,7 @@ def _trace_charts(exam: Exam) -> dict[str, object]:
     reach = max(float(np.percentile(np.abs(calibres[0]), 99)), 2)
     calibre_axis = Axis.over("", [-reach, reach])
     calibres = calibres.clip(calibre_axis.ticks[0], calibre_axis.ticks[-1])
+    after_gap = np.diff(times_s, prepend=-np.inf) > MAX_INTERVAL_S
     row_of = (times_s // TRACE_ROW_S).astype(int)
     peaks, troughs = np.isin(frames, pulsation.peak_frames), np.isin(frames, pulsation.trough_frames)
     numbers = sorted(set(row_of.tolist()), key=lambda number: -peaks[row_of == number].sum())
@@ -95,9 +99,7 @@ def _trace_charts(exam: Exam) -> dict[str, object]:
         rows.append(
             {
                 "clock": Axis("", np.arange(ends_s[0], np.ceil(ends_s[1]) + 1).tolist()),
-                "points": np.vstack([times_s, calibres, np.diff(frames, prepend=-9) > 3, peaks, troughs])
-                .T[own]
-                .tolist(),
+                "points": np.vstack([times_s, calibres, after_gap, peaks, troughs]).T[own].tolist(),
                 "intervals": [(each[0], each[-1]) for each in shown if len(each)],
             }
         )

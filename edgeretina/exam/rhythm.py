@@ -16,7 +16,8 @@ from edgeretina.exam.calibre import ARTERY_BELOW, Stations
 from edgeretina.exam.tracking import Disc
 
 RATES_BPM = np.arange(36.0, 200, 2)
-SOUGHT = (RATES_BPM >= 44) & (RATES_BPM <= 130)
+SLOWEST_BPM, USUAL_UP_TO_BPM, FASTEST_BPM = 44, 130, 180
+RATE_PRIOR = np.select([RATES_BPM < SLOWEST_BPM, RATES_BPM <= USUAL_UP_TO_BPM, RATES_BPM <= FASTEST_BPM], [0, 1, 0.1])
 MAX_INTERVAL_S = 1 / 8  # more between two frames is a gap, in which a good part of a beat goes unseen
 NEARBY_BPM = 50  # the rates that say most about the noise at another
 STRETCH_PX, MIN_STRETCH_STATIONS, MIN_STRETCH_WIDTH_PX = 12, 2.2, 5
@@ -83,18 +84,19 @@ def read_rhythm(stations: Stations, times_s: Floats, disc: Disc) -> Reading | No
 
     freedom = 1 / (1 / np.repeat([TREE_FREEDOM, STRETCH_FREEDOM], counts)[:, None] + _suspicion(stations, to_rates))
     prior = np.repeat([1 - STRETCHES_SHARE, STRETCHES_SHARE] / np.maximum(counts, 1), counts)[:, None]
-    odds = (prior * _likelihood(power, noise + USUAL_PULSE**2, freedom) / _likelihood(power, noise, freedom))[:, SOUGHT]
+    odds = _likelihood(power, noise + USUAL_PULSE**2, freedom) / _likelihood(power, noise, freedom)
+    odds *= prior * RATE_PRIOR / RATE_PRIOR.sum()
     best, at = np.unravel_index(odds.argmax(), odds.shape)
-    rate_bpm = _refined_rate(traces[best], times_s, RATES_BPM[SOUGHT][at])
+    rate_bpm = _refined_rate(traces[best], times_s, RATES_BPM[at])
     at_rate = waves(times_s, np.array([rate_bpm]))[:, 0]
     gain = ((veins[best] @ stations.plain @ at_rate) / (traces[best] @ at_rate + 1e-9)).real
     controls = (stations.vein < ARTERY_BELOW) * weights
     return Reading(
-        log_odds=float(np.log(odds.sum() / SOUGHT.sum())),
+        log_odds=float(np.log(odds.sum())),
         rate_bpm=rate_bpm,
         vein=np.clip(gain, 1, MAX_GAIN) * traces[best],
         arteries=controls @ (stations.calibre - stations.camera) / (controls.sum() or 1),
-        least_noise=float(np.sqrt(np.median(noise[:, SOUGHT], axis=1).min())),
+        least_noise=float(np.sqrt(np.median(noise[:, RATE_PRIOR == 1], axis=1).min())),
     )
 
 
@@ -159,5 +161,5 @@ def _refined_rate(vein: Floats, times_s: Floats, rough_bpm: float) -> float:
     """A sharp pulse may stand out more at twice its rate, where there is less noise, but it is larger at its own."""
     steps = np.arange(-4, 4.1, 0.1)
     rates = np.concatenate([rough_bpm + steps, rough_bpm / 2 + steps / 2])
-    rates = rates[rates >= RATES_BPM[SOUGHT][0] - 2]
+    rates = rates[rates >= SLOWEST_BPM - 2]
     return float(rates[np.abs(vein @ waves(times_s, rates)).argmax()])

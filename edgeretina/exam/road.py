@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from edgeretina.analyzer import Analyzer
+from edgeretina.arrays import Mask
 from edgeretina.batch.exam_files import CLIP, FUSED, KEYFRAMES, PAGE
 from edgeretina.errors import InputError
 from edgeretina.exam import folder
@@ -59,13 +60,15 @@ def examine(
     with folder.claim(out, video, overwrite):
         survey = survey_clip(video, live, on_frame)
         folder.clear(out)  # only now, so that a mistyped name does not cost the earlier exam
-        keyframes, fused, stills = _make_stills(video, survey, fine, out, on_frame)
+        keyframes, fused, stills, painted = _make_stills(video, survey, fine, out, on_frame)
+        measured = stills[-1 if fused else 0] if stills else None
         exam = Exam(
             source=label or str(video),
             eye=eye,
             inverted=inverted,
             model=live.bundle.manifest.name,
             fine_model=fine.bundle.manifest.name,
+            gated=gate,
             frame_count=len(survey.sightings),
             duration_s=survey.end_s - survey.sightings[0].timestamp_s,
             error=str(survey.error) if survey.error else None,
@@ -74,7 +77,7 @@ def examine(
             keyframes=keyframes,
             fused=fused,
             measured_on="fused" if fused else "keyframe" if keyframes else None,
-            measurements=measure_result(stills[-1 if fused else 0], microns_per_px=microns_per_px) if stills else None,
+            measurements=measured and measure_result(measured, microns_per_px=microns_per_px, hidden=painted),
             pulsation=survey.pulsation,
             timeline=tuple(survey.timeline()),
         )
@@ -85,11 +88,11 @@ def examine(
 
 def _make_stills(
     video: Path, survey: Survey, fine: Analyzer, out: Path, on_frame: Callable[[], object]
-) -> tuple[tuple[Keyframe, ...], Fused | None, list[Result]]:
-    """The results are the keyframes', and then the fused picture's."""
+) -> tuple[tuple[Keyframe, ...], Fused | None, list[Result], Mask | None]:
+    """The results are the keyframes', and then the fused picture's. The mask is what was painted into that."""
     frames = candidates(survey)
     if not frames:
-        return (), None, []
+        return (), None, [], None
     chosen, to_fuse = choose_keyframes(frames), choose_fused(frames)
     pictures, fusion = replay(video, chosen, to_fuse, survey.in_spans(), out / CLIP, on_frame)
     stills = [fine.analyze(picture) for picture in pictures]
@@ -98,8 +101,8 @@ def _make_stills(
         for role, stem, each, still in zip(ROLES, KEYFRAMES, chosen, stills, strict=False)
     )
     if not to_fuse:
-        return keyframes, None, stills
-    picture, filled = fusion.picture(pictures[0], stills[0].disc)
+        return keyframes, None, stills, None
+    picture, painted, filled = fusion.picture(pictures[0], stills[0].disc)
     stills.append(fine.analyze(picture))
     numbers = tuple(each.number for each in to_fuse)
-    return keyframes, Fused(numbers, filled, folder.save_still(out, FUSED, stills[-1])), stills
+    return keyframes, Fused(numbers, filled, folder.save_still(out, FUSED, stills[-1])), stills, painted

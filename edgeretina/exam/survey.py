@@ -30,6 +30,7 @@ from edgeretina.media.sources import is_still
 from edgeretina.result import Result
 
 MIN_SPAN_FRAMES = 30  # as in RVD (Khan et al. 2023)
+UNTIMED_SUFFIXES = (".mjpeg", ".mjpg")  # FFmpeg makes up 25 frames/s for these
 
 
 class Sighting(NamedTuple):
@@ -113,6 +114,9 @@ def survey_clip(video: Path, analyzer: Analyzer, on_frame: Callable[[], object] 
             sightings[number] = sightings[number]._replace(to_chart=to_chart)
     counts = Counter(each.chart for each in sightings)
     chart = max(watches, key=counts.__getitem__, default=None)
+    if video.suffix.lower() in UNTIMED_SUFFIXES or (len(sightings) > 1 and not sightings[-1].timestamp_s):
+        reason = "This kind of file does not record when its frames were taken. Record to MP4, MOV, MKV or WebM."
+        return Survey(sightings, chart, Pulsation("undetermined", 0.0, reason), error)
     return Survey(sightings, chart, (Watch() if chart is None else watches[chart]).finish(), error)
 
 

@@ -66,6 +66,10 @@ class Maps:
         disc = find_disc(cv2.min(result.probabilities["disc"], self.inside), len(self.vessels))
         self.disc = disc.moved(self.to_frame) if disc else None
 
+    def differs_by(self, other: Maps) -> float:
+        """The largest change in any pixel, in grey levels."""
+        return cv2.norm(self._luma, other._luma, cv2.NORM_INF) if self._luma.shape == other._luma.shape else 255.0
+
     def shows(self, point: Floats) -> bool:
         column, row = moved(point, np.linalg.inv(self.to_frame)).round().astype(int)
         return bool(0 <= row < self.inside.shape[0] and 0 <= column < self.inside.shape[1] and self.inside[row, column])

@@ -51,8 +51,11 @@ def measure(
     return _Sheet(microns_per_px).fill(as_labels(arteries, veins), disc, lit)
 
 
-def measure_result(result: Result, *, microns_per_px: float | None = None) -> Measurements:
-    """`measure` on a result's masks and the lit part of its field. A rejected frame gives reasons, not an error."""
+def measure_result(result: Result, *, microns_per_px: float | None = None, hidden: Mask | None = None) -> Measurements:
+    """`measure` on a result's masks and the lit part of its field. A rejected frame gives reasons, not an error.
+
+    `hidden` is a mask of the frame's size, of what only looks like lit retina.
+    """
     sheet = _Sheet(microns_per_px, grain_px=max(1, *result.transform.scale_xy))
     if result.vessels is None:
         sheet.withhold(_FIGURES, "The frame was rejected, so it has no masks.")
@@ -62,7 +65,8 @@ def measure_result(result: Result, *, microns_per_px: float | None = None) -> Me
         labels = result.vessels * np.uint8(VEIN)
     else:
         labels = as_labels(result.arteries, result.veins)
-    return sheet.fill(labels, result.disc, lit_retina(result.frame, result.field))
+    lit = lit_retina(result.frame, result.field)
+    return sheet.fill(labels, result.disc, lit if hidden is None else np.where(hidden, False, lit))
 
 
 def check_scale(microns_per_px: float | None) -> None:

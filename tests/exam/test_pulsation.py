@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -32,6 +33,24 @@ def test_a_clip_that_cannot_tell_is_undetermined(film, save, analyzer, frame_cou
     pictures = [shot.image[..., [1, 1, 1] if grey else [0, 1, 2]].copy() for shot in film(EVEN_S[:frame_count])]
     found = find_pulsation(save(pictures), analyzer)
     assert found.verdict == "undetermined" and cause in found.reason
+
+
+def test_a_fast_pulse_is_found_and_a_grey_frame_does_not_hide_it(film, save, analyzer):
+    pictures = [shot.image for shot in film(EVEN_S, Rhythms(Rhythm(150, 0.2)))]
+    pictures[-1] = pictures[-1][..., [1, 1, 1]].copy()
+    assert find_pulsation(save(pictures), analyzer).rate_bpm == pytest.approx(150, abs=3)
+
+
+def test_repeated_frames_are_not_good_seconds(film, save, analyzer):
+    pictures = [shot.image for shot in film(EVEN_S[::5], Rhythms(PULSE)) for _ in range(5)]
+    assert find_pulsation(save(pictures), analyzer).verdict == "undetermined"
+
+
+def test_a_file_with_no_clock_gives_no_rate(film, analyzer, tmp_path):
+    path = tmp_path / "camera.mjpeg"
+    path.write_bytes(b"".join(cv2.imencode(".jpg", shot.image[..., ::-1])[1].tobytes() for shot in film(EVEN_S[:4])))
+    found = find_pulsation(path, analyzer)
+    assert found.verdict == "undetermined" and "when its frames were taken" in found.reason
 
 
 def test_intervals_follow_a_pulse_that_stops_and_leave_out_a_blink():
