@@ -62,6 +62,7 @@ def examine(
         folder.clear(out)  # only now, so that a mistyped name does not cost the earlier exam
         keyframes, fused, stills, painted = _make_stills(video, survey, fine, out, on_frame)
         measured = stills[-1 if fused else 0] if stills else None
+        figures = measure_result(measured, microns_per_px=microns_per_px, hidden=painted) if measured else None
         exam = Exam(
             source=label or str(video),
             eye=eye,
@@ -77,7 +78,7 @@ def examine(
             keyframes=keyframes,
             fused=fused,
             measured_on="fused" if fused else "keyframe" if keyframes else None,
-            measurements=measured and measure_result(measured, microns_per_px=microns_per_px, hidden=painted),
+            measurements=figures,
             pulsation=survey.pulsation,
             timeline=tuple(survey.timeline()),
         )
