@@ -1,6 +1,6 @@
 """How well `edgeretina exam` does on simulated H.264 clips, and what it costs. docs/exam.md holds the current figures.
 
-python benchmarks/exam.py pulsation ../shared/data/index.csv [--split train] [--count 100] [--harsh]
+python benchmarks/exam.py pulsation ../shared/data/index.csv [--split train] [--count 200] [--harsh]
 python benchmarks/exam.py fusion ../shared/data/index.csv [--split train] [--count 12] [--clear]
 python benchmarks/exam.py cost [--seconds 30 300]
 
@@ -249,7 +249,7 @@ def cost(args):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    for run, count in {pulsation: 100, fusion: 12, cost: None}.items():
+    for run, count in {pulsation: 200, fusion: 12, cost: None}.items():
         command = commands.add_parser(run.__name__)
         command.set_defaults(run=run)
         command.add_argument("--model", default="live")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from edgeretina.exam.calibre import DISC_RADIUS_PX, PATCH_PX, read_stations
 from edgeretina.exam.findings import Pulsation, Trace
 from edgeretina.exam.rhythm import MAX_INTERVAL_S, Reading, frame_shares, read_rhythm
 from edgeretina.exam.tracking import Chart, Maps
-from edgeretina.exam.warping import centring, warp
+from edgeretina.exam.warping import centring, moved, warp
 
 PATCH_WH = (PATCH_PX, PATCH_PX)
 WINDOW_S = 6.0  # and up to twice that at a clip's end; over longer, the heart's rate wanders
@@ -38,10 +39,18 @@ class Window:
     reading: Reading
 
 
+class Glimpse(NamedTuple):
+    number: int
+    timestamp_s: float
+    change: float  # since the frame before
+    place: Floats  # of the patch's middle, in the frame
+    patch: Pixels
+
+
 class Watch:
     def __init__(self) -> None:
         self._windows: list[Window] = []
-        self._waiting: list[tuple[int, float, float, Pixels]] = []  # index, time, change since the last, patch
+        self._waiting: list[Glimpse] = []
         self._chart: Chart | None = None
         self._to_patch, self._latest_s = np.eye(3), -np.inf
         self._previous: Maps | None = None
@@ -54,8 +63,8 @@ class Watch:
             return
         change = maps.differs_by(self._previous) if self._previous else 255.0
         self._previous, self._latest_s = maps, timestamp_s
-        if self._waiting and timestamp_s > self._waiting[0][1] + 2 * WINDOW_S:
-            self._read(until_s=self._waiting[0][1] + WINDOW_S)
+        if self._waiting and timestamp_s > self._waiting[0].timestamp_s + 2 * WINDOW_S:
+            self._read(until_s=self._waiting[0].timestamp_s + WINDOW_S)
         disc = chart.disc.moved(self._to_patch)
         astray = (
             np.hypot(*(disc.centre - PATCH_PX / 2)) > DISC_RADIUS_PX or not 0.7 < disc.radius / DISC_RADIUS_PX < 1.4
@@ -66,31 +75,32 @@ class Watch:
                 chart,
                 centring(chart.disc.centre, PATCH_PX, DISC_RADIUS_PX / chart.disc.radius),
             )
-        patch = maps.luma(self._to_patch @ chart.latest, PATCH_WH, cv2.INTER_CUBIC)
-        self._waiting.append((index, timestamp_s, change, patch))
+        to_patch = self._to_patch @ chart.latest
+        place = moved(np.full(2, PATCH_PX / 2), np.linalg.inv(to_patch))
+        self._waiting.append(Glimpse(index, timestamp_s, change, place, maps.luma(to_patch, PATCH_WH, cv2.INTER_CUBIC)))
 
     def finish(self) -> Pulsation:
-        seen_s = _seconds(np.array([each[1] for each in self._waiting]))
+        seen_s = _seconds(np.array([each.timestamp_s for each in self._waiting]))
         self._read()
         if self._saw_grey and not self._previous:
             return Pulsation("undetermined", 0.0, "The video is greyscale, and veins are told from arteries by colour.")
         return _judge(self._windows, seen_s)
 
     def _read(self, until_s: float = np.inf) -> None:
-        count = sum(each[1] < until_s for each in self._waiting)
+        count = sum(each.timestamp_s < until_s for each in self._waiting)
         taken, self._waiting = self._waiting[:count], self._waiting[count:]
         if not self._chart or count < MIN_WINDOW_FRAMES:
             return
-        frames, times_s, changes, patches = map(np.array, zip(*taken, strict=True))
+        frames, times_s, changes, path, patches = map(np.array, zip(*taken, strict=True))
         # A frozen or padded video repeats its frames, but for what the encoder adds. On a tripod all changes are small.
         new = changes > min(REPEAT_LEVELS, REPEAT_SHARE * np.percentile(changes, 98, method="lower"))
-        frames, times_s, patches = frames[new], times_s[new], patches[new]
+        frames, times_s, path, patches = (each[new] for each in (frames, times_s, path, patches))
         if _seconds(times_s) < MIN_WINDOW_S or np.median(np.diff(times_s)) > MAX_INTERVAL_S:
             return
         vessels, arteries, _ = (warp(each, self._to_patch, PATCH_WH) for each in self._chart.means())
         if stations := read_stations(patches, times_s, vessels, arteries):
-            frames, times_s = frames[stations.frames], times_s[stations.frames]
-            if reading := read_rhythm(stations, times_s, self._chart.disc.moved(self._to_patch)):
+            frames, times_s, path = (each[stations.frames] for each in (frames, times_s, path))
+            if reading := read_rhythm(stations, times_s, path, self._chart.disc.moved(self._to_patch)):
                 self._windows.append(Window(frames, times_s, reading))
 
 

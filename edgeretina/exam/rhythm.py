@@ -55,8 +55,8 @@ def waves(times_s: Floats, rates_bpm: Floats) -> Floats:
     return np.asarray(np.exp(-2j * np.pi * times_s[:, None] * rates_bpm / 60) * 4 * shares / shares.sum(), np.complex64)
 
 
-def read_rhythm(stations: Stations, times_s: Floats, disc: Disc) -> Reading | None:
-    """None if there is no vein to read."""
+def read_rhythm(stations: Stations, times_s: Floats, path: Floats, disc: Disc) -> Reading | None:
+    """`path` is the disc's place in each frame. None if there is no vein to read."""
     to_rates, nearby = waves(times_s, RATES_BPM), _nearby(times_s[-1] - times_s[0])
     misfit = np.abs(stations.misfit.reshape(-1, len(times_s)) @ to_rates) ** 2
     misfit = misfit.reshape(len(stations.vein), -1, len(RATES_BPM)).sum(axis=1)
@@ -82,7 +82,9 @@ def read_rhythm(stations: Stations, times_s: Floats, disc: Disc) -> Reading | No
     noise += np.maximum(leaked - 2 * leaked @ nearby, 0)
     noise += MISFIT_LEAK * misfit + np.abs(LIGHT_LEAK * stations.light @ to_rates) ** 2 + FLOOR**2
 
-    freedom = 1 / (1 / np.repeat([TREE_FREEDOM, STRETCH_FREEDOM], counts)[:, None] + _suspicion(stations, to_rates))
+    freedom = 1 / (
+        1 / np.repeat([TREE_FREEDOM, STRETCH_FREEDOM], counts)[:, None] + _suspicion(stations, path, to_rates)
+    )
     prior = np.repeat([1 - STRETCHES_SHARE, STRETCHES_SHARE] / np.maximum(counts, 1), counts)[:, None]
     odds = _likelihood(power, noise + USUAL_PULSE**2, freedom) / _likelihood(power, noise, freedom)
     odds *= prior * RATE_PRIOR / RATE_PRIOR.sum()
@@ -127,12 +129,13 @@ def _blame(traces: Floats, cause: Floats, to_rates: Floats, usual: float, doubt:
     return np.asarray(amounts[:, None])
 
 
-def _suspicion(stations: Stations, to_rates: Floats) -> Floats:
-    """For each rate, how much longer the noise's tails are since the light or the focus keeps that rhythm.
+def _suspicion(stations: Stations, path: Floats, to_rates: Floats) -> Floats:
+    """For each rate, how much longer the noise's tails are since the light, the focus or a shake keeps that rhythm.
 
     Clipping and compression are not linear, so the products count too: they beat at doubles, sums and differences.
     """
-    causes = np.array([stations.light, stations.blur, stations.light**2, stations.light * stations.blur])
+    light, blur = stations.light, stations.blur
+    causes = np.array([light, blur, light**2, light * blur, *np.gradient(path, axis=0).T])
     power = np.abs((causes - causes.mean(axis=1, keepdims=True)) @ to_rates) ** 2 + 1e-15
     excess = np.maximum(power / np.median(power, axis=1, keepdims=True) - RHYTHMIC_FROM, 0).sum(axis=0)
     return np.asarray(np.minimum(SUSPICION * excess, MAX_SUSPICION))
