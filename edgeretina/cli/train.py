@@ -58,11 +58,12 @@ def train(
         from edgeretina.training.team import is_follower
         from edgeretina.training.train import WEIGHTS_FILE
 
+        if fine_tunes:
+            from edgeretina.export.source import find_checkpoint
+
     if photographs:
         data = context.with_resource(index_of(photographs_as_rows(photographs)))
     if fine_tunes and data:
-        with needing("train,export"):
-            from edgeretina.export.source import find_checkpoint
         chosen: Recipe = fine_tuning_recipe(find_checkpoint(str(recipe)), data)
     else:
         chosen = _on_other_data(read_recipe(recipe), data)

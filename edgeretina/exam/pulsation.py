@@ -21,10 +21,8 @@ WINDOW_S = 6.0  # and up to twice that at a clip's end; over longer, the heart's
 MIN_WINDOW_S, MIN_WINDOW_FRAMES = 1.5, 12
 MIN_GOOD_S = 4.2  # three and a half beats at 50 a minute
 MIN_INTERVAL_S = 1 / 70  # slow motion is thinned, which bounds a window's memory
-REPEAT_LEVELS, REPEAT_SHARE = (
-    6,
-    1 / 15,
-)  # a repeated frame changes by less than both; the share is of the largest changes
+# A repeated frame changes by less than both. The share is of the largest changes.
+REPEAT_LEVELS, REPEAT_SHARE = 6, 1 / 15
 PRESENT_FROM = 2.0  # log odds; above every pulseless clip that was made from training photographs
 DOUBTFUL_FROM = -0.5
 SHOWS_FROM = 0.0  # for another window, once there is a pulse

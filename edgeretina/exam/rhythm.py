@@ -82,9 +82,8 @@ def read_rhythm(stations: Stations, times_s: Floats, path: Floats, disc: Disc) -
     noise += np.maximum(leaked - 2 * leaked @ nearby, 0)
     noise += MISFIT_LEAK * misfit + np.abs(LIGHT_LEAK * stations.light @ to_rates) ** 2 + FLOOR**2
 
-    freedom = 1 / (
-        1 / np.repeat([TREE_FREEDOM, STRETCH_FREEDOM], counts)[:, None] + _suspicion(stations, path, to_rates)
-    )
+    usual_freedom = np.repeat([TREE_FREEDOM, STRETCH_FREEDOM], counts)[:, None]
+    freedom = 1 / (1 / usual_freedom + _suspicion(stations, path, to_rates))
     prior = np.repeat([1 - STRETCHES_SHARE, STRETCHES_SHARE] / np.maximum(counts, 1), counts)[:, None]
     odds = _likelihood(power, noise + USUAL_PULSE**2, freedom) / _likelihood(power, noise, freedom)
     odds *= prior * RATE_PRIOR / RATE_PRIOR.sum()

@@ -109,7 +109,8 @@ class Chart:
         learnt, rest = divmod(self.frame_count - 1, LEARN_EVERY)
         if rest:
             return
-        arteries = cv2.multiply(maps.vessels, maps.probabilities.get("artery", maps.vessels), scale=1 / 255)
+        undecided = np.full_like(maps.vessels, 128)  # a grey frame has no artery map
+        arteries = cv2.multiply(maps.vessels, maps.probabilities.get("artery", undecided), scale=1 / 255)
         planes = maps.inside, maps.vessels, arteries, maps.probabilities["disc"]
         for total, plane in zip(self._sums[:4], planes, strict=True):
             cv2.accumulate(maps.on_chart(cv2.min(plane, maps.inside), to_chart), total)

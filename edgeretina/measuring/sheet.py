@@ -51,7 +51,9 @@ def measure(
     return _Sheet(microns_per_px).fill(as_labels(arteries, veins), disc, lit)
 
 
-def measure_result(result: Result, *, microns_per_px: float | None = None, hidden: Mask | None = None) -> Measurements:
+def measure_result(
+    result: Result, *, microns_per_px: float | None = None, hidden: ArrayLike | None = None
+) -> Measurements:
     """`measure` on a result's masks and the lit part of its field. A rejected frame gives reasons, not an error.
 
     `hidden` is a mask of the frame's size, of what only looks like lit retina.
@@ -66,7 +68,9 @@ def measure_result(result: Result, *, microns_per_px: float | None = None, hidde
     else:
         labels = as_labels(result.arteries, result.veins)
     lit = lit_retina(result.frame, result.field)
-    return sheet.fill(labels, result.disc, lit if hidden is None else np.where(hidden, False, lit))
+    if hidden is not None:
+        lit = lit & ~as_mask("hidden", hidden, labels)
+    return sheet.fill(labels, result.disc, lit)
 
 
 def check_scale(microns_per_px: float | None) -> None:

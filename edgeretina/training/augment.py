@@ -32,7 +32,7 @@ def random_patch(
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = turn * scale * random.choice([-1, 1], 2)
     matrix = np.column_stack([linear, side / 2 - linear @ centre])
-    # Enlarging bilinearly at random phases would blur every patch more than the analyzer's one resize does.
+    # Bilinear is the analyzer's kernel. Cubic stands for a sharper camera, so it grows rarer as the changes weaken.
     kernel = cv2.INTER_CUBIC if scale.min() > 0.85 and random.random() < 0.5 * strength else cv2.INTER_LINEAR
     return cv2.warpAffine(eye.image, matrix, (side, side), flags=kernel), cv2.warpAffine(
         eye.labels, matrix, (side, side)

@@ -153,3 +153,10 @@ def test_shadow_glare_and_the_border_are_not_lit_retina(retina, result):
     assert not lit[:290].any() and not lit[510:590, 610:690].any() and not lit[-50:, :50].any()
     assert lit[310:490, 100:900].all()
     assert not lit_retina(np.zeros_like(retina)).any()
+
+
+def test_what_is_hidden_is_not_lit_retina(result):
+    bare = cv2.distanceTransform((~result.vessels).view(np.uint8), cv2.DIST_L2, 3) > 10
+    assert measure_result(result, hidden=bare).density > 1.2 * measure_result(result).density
+    with pytest.raises(InputError, match="hidden has shape"):
+        measure_result(result, hidden=bare[:1])
