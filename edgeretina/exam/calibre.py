@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edgeretina.arrays import Floats, Mask, Pixels
+from edgeretina.exam.disturbances import DEFOCUS_PX, camera_effects, fit_amounts, without_drift
 
 PATCH_PX, DISC_RADIUS_PX = 216, 36  # a patch is scaled to its disc, which makes a main vein about 7 px wide
 SPACING_PX = 5  # between stations, and the length of vessel that each one averages
@@ -20,9 +21,7 @@ DEEPENING = 0.5  # seen through blur, a vessel that widens also darkens by about
 UNBLURRED = 0.8  # of the fitted width, which includes the blur; a gauge that is too wide reads next to nothing
 SPOILT_PAST = 3.0  # times the usual frame's unrest: the edge of a blink, or a flare
 MISFIT_PAST = 4.0  # times the usual misfit, at which a reading counts half
-DEFOCUS_PX = np.array([1, 2, 3.5])
 ARTERY_BELOW = 0.4  # probability of being a vein
-DRIFT_S = 0.5  # what is slower than this is taken out; that costs a pulse of 50 beats/min 3% of its size
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,6 @@ class Stations:
 
     places: Floats  # (stations, 2), in the patch
     normals: Floats
-    widths: Floats
     vein: Floats  # the probability of being one
     trust: Floats  # 0 to 1: for how much of the time no reflection is in the way
     frames: Mask  # those of the patches that were read
@@ -64,7 +62,7 @@ def read_stations(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: P
     changes = np.stack([_profiles(patch - mean, lines) for patch in patches], axis=-1)
     unrest = np.median(changes.var(axis=1), axis=0)
     frames = unrest <= SPOILT_PAST * np.median(unrest)
-    changes = _without_drift(changes[..., frames], times_s[frames])
+    changes = without_drift(changes[..., frames], times_s[frames])
 
     valley, shift, widening, taper = _shapes(widths)
     true_valley, _, true_widening, _ = _shapes(UNBLURRED * widths)
@@ -76,22 +74,17 @@ def read_stations(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: P
     energy = (misfit**2).sum(axis=1)
     trust = 1 / (1 + (energy / (MISFIT_PAST * np.median(energy) + 1e-9)) ** 2)
 
-    effects = np.stack([_profiles(each, lines) for each in _camera_effects(mean)], axis=-1)
+    effects = np.stack([_profiles(each, lines) for each in camera_effects(mean)], axis=-1)
     controls = (vein < ARTERY_BELOW) / (energy.mean(axis=1) + np.median(energy) + 1e-9) ** 2
-    amounts = _fit_effects(_leftover([np.gradient(usual, axis=1)], taper), effects, changes, controls)
+    unshifted = _leftover([np.gradient(usual, axis=1)], taper)
+    shapes, samples = (np.concatenate(unshifted @ each) for each in (effects, changes))
+    amounts = fit_amounts(shapes, samples, controls.repeat(len(ACROSS_PX)), damping=0.01)
     calibre, camera = (np.einsum("sa,sat->st", gauges, each) for each in (changes, effects))
     misfit *= (np.linalg.norm(gauges, axis=1, keepdims=True) * trust)[:, None]
     light = np.median(changes.mean(axis=1) / usual.mean(axis=1, keepdims=True), axis=0)
     blur = DEFOCUS_PX**2 @ amounts[1 : 1 + len(DEFOCUS_PX)]
     calibre, camera = calibre * trust, camera @ amounts * trust
-    return Stations(
-        places, normals, widths, vein, trust.mean(axis=1), frames, calibre, plain, camera, misfit, light, blur
-    )
-
-
-def _without_drift(values: Floats, times_s: Floats) -> Floats:
-    nearness = np.exp(-0.5 * ((times_s[:, None] - times_s) / DRIFT_S) ** 2)
-    return np.asarray(values - values @ (nearness / nearness.sum(axis=0)).astype(np.float32))
+    return Stations(places, normals, vein, trust.mean(axis=1), frames, calibre, plain, camera, misfit, light, blur)
 
 
 def _find_stations(mean: Floats, vessels: Pixels) -> tuple[Floats, Floats]:
@@ -161,20 +154,3 @@ def _gauges(pulse: Floats, shift: Floats, changes: Floats) -> Floats:
     noise = shared + 0.1 * own + (shared.diagonal().mean() + 1e-6) * ignored
     gauges = np.linalg.solve(noise, pulse[..., None])[..., 0]
     return np.asarray(gauges / (gauges * pulse).sum(axis=1, keepdims=True), np.float32)
-
-
-def _camera_effects(mean: Floats) -> Floats:
-    """How the picture changes with the light, with defocus of three sizes, and with smear in two directions."""
-    soft, *softer = (cv2.GaussianBlur(mean, (0, 0), sigma) for sigma in DEFOCUS_PX)
-    slope_y, slope_x = np.gradient(soft)
-    (xy, xx), yy = np.gradient(slope_x), np.gradient(slope_y, axis=0)
-    return np.stack([mean, *(each - mean for each in (soft, *softer)), xx - yy, xy])
-
-
-def _fit_effects(leftover: Floats, effects: Floats, changes: Floats, weights: Floats) -> Floats:
-    """(effects, frames): how much of each is in each frame, by least squares over the stations that have weight."""
-    shapes = leftover @ effects
-    weighted = (shapes * weights[:, None, None]).reshape(-1, effects.shape[-1]).T
-    normal = weighted @ shapes.reshape(-1, effects.shape[-1])
-    damped = normal + np.diag(0.01 * normal.diagonal() + 1e-12)
-    return np.linalg.solve(damped, weighted @ (leftover @ changes).reshape(-1, changes.shape[-1]))

@@ -14,6 +14,7 @@ from edgeretina.exam.calibre import DISC_RADIUS_PX, PATCH_PX, read_stations
 from edgeretina.exam.findings import Pulsation, Trace
 from edgeretina.exam.rhythm import MAX_INTERVAL_S, Reading, frame_shares, read_rhythm
 from edgeretina.exam.tracking import Chart, Maps
+from edgeretina.exam.walls import read_walls
 from edgeretina.exam.warping import centring, moved, warp
 
 PATCH_WH = (PATCH_PX, PATCH_PX)
@@ -98,7 +99,9 @@ class Watch:
         vessels, arteries, _ = (warp(each, self._to_patch, PATCH_WH) for each in self._chart.means())
         if stations := read_stations(patches, times_s, vessels, arteries):
             frames, times_s, path = (each[stations.frames] for each in (frames, times_s, path))
-            if reading := read_rhythm(stations, times_s, path, self._chart.disc.moved(self._to_patch)):
+            disc = self._chart.disc.moved(self._to_patch)
+            walls = read_walls(patches[stations.frames], times_s, vessels, arteries, disc)
+            if reading := read_rhythm(stations, walls, times_s, path, disc):
                 self._windows.append(Window(frames, times_s, reading))
 
 

@@ -1,8 +1,8 @@
 """Whether some seconds of calibre readings hold a pulse: a rhythm in the veins that nothing else shares.
 
-Each stretch of vein and each rate is weighed as a pulse against noise. The noise at a rate is what the stretch shows
-at other rates, raised by whatever the arteries, the light, the focus and the misfit show at that very rate. The
-constants were set on clips made from training photographs.
+The tree of veins and each spot of the disc is weighed at each rate, as a pulse against noise. The noise at a rate is
+what the trace shows at other rates, raised by whatever the arteries, the light, the focus and the misfit show at that
+very rate. The constants were set on clips made from training photographs.
 """
 
 from __future__ import annotations
@@ -11,23 +11,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeretina.arrays import Floats, Mask
+from edgeretina.arrays import Floats
 from edgeretina.exam.calibre import ARTERY_BELOW, Stations
 from edgeretina.exam.tracking import Disc
+from edgeretina.exam.walls import SPOT_PX, Walls
 
 RATES_BPM = np.arange(36.0, 200, 2)
 SLOWEST_BPM, USUAL_UP_TO_BPM, FASTEST_BPM = 44, 130, 180
 RATE_PRIOR = np.select([RATES_BPM < SLOWEST_BPM, RATES_BPM <= USUAL_UP_TO_BPM, RATES_BPM <= FASTEST_BPM], [0, 1, 0.1])
 MAX_INTERVAL_S = 1 / 8  # more between two frames is a gap, in which a good part of a beat goes unseen
 NEARBY_BPM = 50  # the rates that say most about the noise at another
-STRETCH_PX, MIN_STRETCH_STATIONS, MIN_STRETCH_WIDTH_PX = 12, 2.2, 5
+STRETCH_PX, MIN_STRETCH_STATIONS = 12, 2.2
+MAIN_VEIN_PX = 7  # its width in a patch
 TREE_RADII = (np.inf, 1.5, 1.1)  # in disc radii: all the veins, those near the disc, and those on it
-STRETCHES_SHARE = 0.15  # of pulses, that show in one short stretch alone
+SPOTS_SHARE = 0.4  # of pulses, that show at one spot of the disc alone
 USUAL_PULSE = 0.1  # trough to peak
-# The noise is itself an estimate, so its tails are long; longer for a stretch, which one reflection can cover.
-TREE_FREEDOM, STRETCH_FREEDOM = 50, 15
+# The noise is itself an estimate, so its tails are long; longer for a spot, which one reflection can cover.
+TREE_FREEDOM, SPOT_FREEDOM = 50, 15
+FREEDOM_IN_S = 6  # a shorter time has fewer independent rates to estimate it from
 RHYTHMIC_FROM, SUSPICION, MAX_SUSPICION = 8, 0.003, 0.4  # the first is a multiple of the power at the usual rate
+SPOT_SUSPICION = 3  # times a tree's: a clipped disc bleeds over its vessels' walls as the focus breathes
 EVEN_WITHIN = 0.015  # stations with less noise than this count alike, since some of the clearest do not pulse
+CLEAR_WITHIN = 0.035  # and so do spots
 MAX_GAIN = 3  # by which a trace is brought up to the size that the fixed gauge reads
 # How much of each control's rhythm can leak into a reading.
 ARTERY_LEAK, MISFIT_LEAK, CAMERA_LEAK, LIGHT_LEAK, FLOOR = 0.12, 1.2, 0.12, 0.025, 0.0006
@@ -39,7 +44,7 @@ class Reading:
     rate_bpm: float  # of the likeliest pulse, as is the next
     vein: Floats  # its calibre in each frame
     arteries: Floats
-    least_noise: float  # of the clearest stretch, which says how faint a pulse would have shown
+    least_noise: float  # of the clearest trace, which says how faint a pulse would have shown
 
 
 def frame_shares(times_s: Floats) -> Floats:
@@ -55,42 +60,40 @@ def waves(times_s: Floats, rates_bpm: Floats) -> Floats:
     return np.asarray(np.exp(-2j * np.pi * times_s[:, None] * rates_bpm / 60) * 4 * shares / shares.sum(), np.complex64)
 
 
-def read_rhythm(stations: Stations, times_s: Floats, path: Floats, disc: Disc) -> Reading | None:
+def read_rhythm(stations: Stations, walls: Walls, times_s: Floats, path: Floats, disc: Disc) -> Reading | None:
     """`path` is the disc's place in each frame. None if there is no vein to read."""
     to_rates, nearby = waves(times_s, RATES_BPM), _nearby(times_s[-1] - times_s[0])
     misfit = np.abs(stations.misfit.reshape(-1, len(times_s)) @ to_rates) ** 2
     misfit = misfit.reshape(len(stations.vein), -1, len(RATES_BPM)).sum(axis=1)
     unrest = np.median(np.abs(stations.calibre @ to_rates) ** 2, axis=1) + misfit.mean(axis=1) / 2
     weights = stations.trust / (unrest / stations.trust**2 + EVEN_WITHIN**2)
-    trees, stretches, arteries = (_shares(each * weights) for each in _groups(stations, disc))
-    veins, counts = np.vstack([trees, stretches]), [len(trees), len(stretches)]
-    if not len(veins):
+    trees, arteries, around_spots = (_shares(each * weights) for each in _groups(stations, walls, disc))
+    if not len(trees):
         return None
 
-    camera = veins @ stations.camera
-    traces = veins @ stations.calibre
-    traces -= _blame(traces, camera, to_rates, usual=1, doubt=0.1).clip(0, 1.2) * camera
-    traces -= _blame(traces, stations.light, to_rates, usual=0, doubt=0.3) * stations.light
-    power, misfit = np.abs(traces @ to_rates) ** 2, veins**2 @ misfit + 1e-12
-
-    shaped_as_misfit = misfit @ nearby * _mean_by_median(power / (misfit @ nearby), axis=1)[:, None]
-    noise = (2 * power @ nearby + shaped_as_misfit) / 3
+    shared = np.ones(len(RATES_BPM))
     if len(arteries):
         control = np.abs(arteries @ (stations.calibre - stations.camera) @ to_rates) ** 2 + 1e-12
-        noise *= 1 + ARTERY_LEAK * np.maximum(_mean_by_median(control / (control @ nearby), axis=0) - 1.5, 0)
-    leaked = np.abs(CAMERA_LEAK * camera @ to_rates) ** 2
-    noise += np.maximum(leaked - 2 * leaked @ nearby, 0)
-    noise += MISFIT_LEAK * misfit + np.abs(LIGHT_LEAK * stations.light @ to_rates) ** 2 + FLOOR**2
+        shared += ARTERY_LEAK * np.maximum(_mean_by_median(control / (control @ nearby), axis=0) - 1.5, 0)
+    tree_traces, tree_noise = _read_trees(stations, trees, trees**2 @ misfit + 1e-12, shared, to_rates, nearby)
+    spot_traces = 2 * walls.outward_px / MAIN_VEIN_PX
+    spot_noise = np.abs(spot_traces @ to_rates) ** 2 @ nearby
+    traces, noise = np.vstack([tree_traces, spot_traces]), np.vstack([tree_noise, shared * spot_noise]) + FLOOR**2
+    power = np.abs(traces @ to_rates) ** 2
 
-    usual_freedom = np.repeat([TREE_FREEDOM, STRETCH_FREEDOM], counts)[:, None]
-    freedom = 1 / (1 / usual_freedom + _suspicion(stations, path, to_rates))
-    prior = np.repeat([1 - STRETCHES_SHARE, STRETCHES_SHARE] / np.maximum(counts, 1), counts)[:, None]
+    clearness = 1 / (spot_noise.mean(axis=1) + CLEAR_WITHIN**2)  # a spot with hardly a wall is all noise
+    prior = np.r_[np.full(len(trees), (1 - SPOTS_SHARE) / len(trees)), SPOTS_SHARE * clearness / clearness.sum()]
+    is_tree = np.arange(len(traces))[:, None] < len(trees)
+    brevity = max(FREEDOM_IN_S / frame_shares(times_s).sum(), 1)
+    suspicion = np.where(is_tree, 1, SPOT_SUSPICION) * _suspicion(stations, path, to_rates)
+    freedom = 1 / (brevity / np.where(is_tree, TREE_FREEDOM, SPOT_FREEDOM) + suspicion)
     odds = _likelihood(power, noise + USUAL_PULSE**2, freedom) / _likelihood(power, noise, freedom)
-    odds *= prior * RATE_PRIOR / RATE_PRIOR.sum()
+    odds *= prior[:, None] * RATE_PRIOR / RATE_PRIOR.sum()
     best, at = np.unravel_index(odds.argmax(), odds.shape)
     rate_bpm = _refined_rate(traces[best], times_s, RATES_BPM[at])
     at_rate = waves(times_s, np.array([rate_bpm]))[:, 0]
-    gain = ((veins[best] @ stations.plain @ at_rate) / (traces[best] @ at_rate + 1e-9)).real
+    plain = np.vstack([trees, around_spots])[best] @ stations.plain
+    gain = ((plain @ at_rate) / (traces[best] @ at_rate + 1e-9)).real
     controls = (stations.vein < ARTERY_BELOW) * weights
     return Reading(
         log_odds=float(np.log(odds.sum())),
@@ -101,8 +104,24 @@ def read_rhythm(stations: Stations, times_s: Floats, path: Floats, disc: Disc) -
     )
 
 
-def _groups(stations: Stations, disc: Disc) -> tuple[Floats, Floats, Floats]:
-    """Sets of stations as rows of weights: trees and stretches of vein that may pulse, and stretches of artery."""
+def _read_trees(
+    stations: Stations, trees: Floats, misfit: Floats, shared: Floats, to_rates: Floats, nearby: Floats
+) -> tuple[Floats, Floats]:
+    """Each tree's calibre by frame, and its noise by rate. `shared` is the factor for a rhythm in the arteries."""
+    camera, traces = trees @ stations.camera, trees @ stations.calibre
+    traces -= _blame(traces, camera, to_rates, usual=1, doubt=0.1).clip(0, 1.2) * camera
+    traces -= _blame(traces, stations.light, to_rates, usual=0, doubt=0.3) * stations.light
+    power = np.abs(traces @ to_rates) ** 2
+
+    shaped_as_misfit = misfit @ nearby * _mean_by_median(power / (misfit @ nearby), axis=1)[:, None]
+    noise = shared * (2 * power @ nearby + shaped_as_misfit) / 3
+    leaked = np.abs(CAMERA_LEAK * camera @ to_rates) ** 2
+    noise += np.maximum(leaked - 2 * leaked @ nearby, 0)
+    return traces, noise + MISFIT_LEAK * misfit + np.abs(LIGHT_LEAK * stations.light @ to_rates) ** 2
+
+
+def _groups(stations: Stations, walls: Walls, disc: Disc) -> tuple[Floats, Floats, Floats]:
+    """Sets of stations as rows of weights: trees of vein, stretches of artery, and those around each spot."""
     radii = np.linalg.norm(stations.places - disc.centre, axis=1) / disc.radius
     between = stations.places - stations.places[:, None]
     along, aside = np.linalg.norm(between, axis=2), np.abs((between * stations.normals[:, None]).sum(axis=2))
@@ -111,12 +130,11 @@ def _groups(stations: Stations, disc: Disc) -> tuple[Floats, Floats, Floats]:
     long = stretches.sum(axis=1) > MIN_STRETCH_STATIONS
 
     trees = (stations.vein > 0.5) & (radii < np.array(TREE_RADII)[:, None])
-    # On the disc, where vessels crowd, the segmenter often takes a vein for an artery.
-    central: Mask = trees[1] | (stations.vein > 0.25) & (radii < TREE_RADII[2])
+    from_spots = np.linalg.norm(stations.places - walls.places[:, None], axis=2)
     return (
         trees[trees.any(axis=1)],
-        stretches[central & long & (stations.widths >= MIN_STRETCH_WIDTH_PX)],
         stretches[(stations.vein < ARTERY_BELOW) & (radii > 0.8) & long],
+        np.exp(-from_spots / SPOT_PX),
     )
 
 
