@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edgeretina.arrays import Floats, Mask, Pixels
-from edgeretina.exam.disturbances import DEFOCUS_PX, camera_effects, fit_amounts, without_drift
+from edgeretina.exam.disturbances import DEFOCUS, DEFOCUS_PX, camera_effects, fit_amounts, without_drift
 
 PATCH_PX, DISC_RADIUS_PX = 216, 36  # a patch is scaled to its disc, which makes a main vein about 7 px wide
 SPACING_PX = 5  # between stations, and the length of vessel that each one averages
@@ -82,7 +82,7 @@ def read_stations(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: P
     calibre, camera = (np.einsum("sa,sat->st", gauges, each) for each in (changes, effects))
     misfit *= (np.linalg.norm(gauges, axis=1, keepdims=True) * trust)[:, None]
     light = np.median(changes.mean(axis=1) / usual.mean(axis=1, keepdims=True), axis=0)
-    blur = DEFOCUS_PX**2 @ amounts[1 : 1 + len(DEFOCUS_PX)]
+    blur = DEFOCUS_PX**2 @ amounts[DEFOCUS]
     calibre, camera = calibre * trust, camera @ amounts * trust
     return Stations(places, normals, vein, trust.mean(axis=1), frames, calibre, plain, camera, misfit, light, blur)
 

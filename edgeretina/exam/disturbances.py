@@ -8,6 +8,7 @@ import numpy as np
 from edgeretina.arrays import Floats
 
 DEFOCUS_PX = np.array([1, 2, 3.5])
+DEFOCUS = slice(1, 1 + len(DEFOCUS_PX))  # their places among the camera's effects
 DRIFT_S = 0.5  # what is slower than this is taken out; that costs a pulse of 50 beats/min 3% of its size
 
 

@@ -30,7 +30,6 @@ USUAL_PULSE = 0.1  # trough to peak
 TREE_FREEDOM, SPOT_FREEDOM = 50, 15
 FREEDOM_IN_S = 6  # a shorter time has fewer independent rates to estimate it from
 RHYTHMIC_FROM, SUSPICION, MAX_SUSPICION = 8, 0.003, 0.4  # the first is a multiple of the power at the usual rate
-SPOT_SUSPICION = 3  # times a tree's: a clipped disc bleeds over its vessels' walls as the focus breathes
 EVEN_WITHIN = 0.015  # stations with less noise than this count alike, since some of the clearest do not pulse
 CLEAR_WITHIN = 0.035  # and so do spots
 MAX_GAIN = 3  # by which a trace is brought up to the size that the fixed gauge reads
@@ -85,7 +84,9 @@ def read_rhythm(stations: Stations, walls: Walls, times_s: Floats, path: Floats,
     prior = np.r_[np.full(len(trees), (1 - SPOTS_SHARE) / len(trees)), SPOTS_SHARE * clearness / clearness.sum()]
     is_tree = np.arange(len(traces))[:, None] < len(trees)
     brevity = max(FREEDOM_IN_S / frame_shares(times_s).sum(), 1)
-    suspicion = np.where(is_tree, 1, SPOT_SUSPICION) * _suspicion(stations, path, to_rates)
+    causes = _causes(stations, path)
+    # A clipped disc bleeds over its vessels' walls as the focus breathes. But a whole tree's pulse reads as its blur.
+    suspicion = np.where(is_tree, _suspicion(causes, to_rates), _suspicion(np.vstack([causes, walls.blur]), to_rates))
     freedom = 1 / (brevity / np.where(is_tree, TREE_FREEDOM, SPOT_FREEDOM) + suspicion)
     odds = _likelihood(power, noise + USUAL_PULSE**2, freedom) / _likelihood(power, noise, freedom)
     odds *= prior[:, None] * RATE_PRIOR / RATE_PRIOR.sum()
@@ -146,13 +147,17 @@ def _blame(traces: Floats, cause: Floats, to_rates: Floats, usual: float, doubt:
     return np.asarray(amounts[:, None])
 
 
-def _suspicion(stations: Stations, path: Floats, to_rates: Floats) -> Floats:
-    """For each rate, how much longer the noise's tails are since the light, the focus or a shake keeps that rhythm.
+def _causes(stations: Stations, path: Floats) -> Floats:
+    """The light, the focus and the shake in each frame.
 
     Clipping and compression are not linear, so the products count too: they beat at doubles, sums and differences.
     """
     light, blur = stations.light, stations.blur
-    causes = np.array([light, blur, light**2, light * blur, *np.gradient(path, axis=0).T])
+    return np.array([light, blur, light**2, light * blur, *np.gradient(path, axis=0).T])
+
+
+def _suspicion(causes: Floats, to_rates: Floats) -> Floats:
+    """For each rate, how much longer the noise's tails are since one of `causes` keeps that rhythm."""
     power = np.abs((causes - causes.mean(axis=1, keepdims=True)) @ to_rates) ** 2 + 1e-15
     excess = np.maximum(power / np.median(power, axis=1, keepdims=True) - RHYTHMIC_FROM, 0).sum(axis=0)
     return np.asarray(np.minimum(SUSPICION * excess, MAX_SUSPICION))

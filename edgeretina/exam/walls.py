@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from edgeretina.arrays import Floats, Pixels
-from edgeretina.exam.disturbances import camera_effects, fit_amounts, without_drift
+from edgeretina.exam.disturbances import DEFOCUS, camera_effects, fit_amounts, without_drift
 from edgeretina.exam.tracking import Disc
 
 SIDE_PX = 120  # of the square that is read, around the disc
@@ -31,6 +31,7 @@ _SPOT_WEIGHTS = np.exp(-0.5 * ((_SPOTS_PX[:, None] - np.arange(SIDE_PX)) / SPOT_
 class Walls:
     places: Floats  # (spots, 2), in the patch
     outward_px: Floats  # (spots, frames)
+    blur: Floats  # (sizes, frames): the change in the whole disc's defocus
 
 
 def read_walls(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: Pixels, disc: Disc) -> Walls:
@@ -45,7 +46,7 @@ def read_walls(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: Pixe
     widening = -np.hypot(slope_x, slope_y) * near_vessels
     shapes = np.stack([_detail(each) for each in (widening, slope_x, slope_y)])
 
-    changes = _unexplained_changes(patches, times_s, mean, slope_x, slope_y)
+    changes, blur = _unexplained_changes(patches, times_s, mean, slope_x, slope_y)
     trust = np.stack([_blurred(each**2, UNREST_PX) for each in changes])
     usual = np.median(trust[::5]) + 1e-6
     trust = 1 / (1 + (trust / (UNREST_PAST * usual)) ** 2)
@@ -62,19 +63,22 @@ def read_walls(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: Pixe
     places = np.stack(np.meshgrid(left + _SPOTS_PX, top + _SPOTS_PX), axis=-1).reshape(-1, 2)
     veined = _by_spot(-widening * arteries) < (1 - MIN_VEIN_SHARE) * _by_spot(-widening * vessels)
     chosen = veined & (np.linalg.norm(places - disc.centre, axis=1) < REACH_RADII * disc.radius)
-    return Walls(places[chosen], outward_px[chosen])
+    return Walls(places[chosen], outward_px[chosen], blur)
 
 
-def _unexplained_changes(patches: Pixels, times_s: Floats, mean: Floats, slope_x: Floats, slope_y: Floats) -> Floats:
-    """What is left of each patch after the light, the tone curve, the focus and an error in its registration."""
+def _unexplained_changes(
+    patches: Pixels, times_s: Floats, mean: Floats, slope_x: Floats, slope_y: Floats
+) -> tuple[Floats, Floats]:
+    """What the light, the tone curve, the focus and an error in registration leave of each patch; and the focus."""
     changes = without_drift(np.stack([_detail(patch - mean).ravel() for patch in patches]).T, times_s)
     rows, columns = np.indices(mean.shape, np.float32) - SIDE_PX / 2
     tone = (mean - mean.mean()) / (mean.std() + 1)
     moves = slope_x, slope_y, slope_x * columns + slope_y * rows, slope_x * rows - slope_y * columns
     effects = np.stack([_detail(each).ravel() for each in (*camera_effects(mean), tone**2, tone**3, *moves)], axis=1)
     unrest = _blurred(changes.var(axis=1).reshape(mean.shape), UNREST_PX).ravel() + 1e-6
-    changes -= effects @ fit_amounts(effects, changes, (unrest + np.median(unrest)) ** -2, 0.001).astype(np.float32)
-    return np.ascontiguousarray(changes.T).reshape(patches.shape)
+    amounts = fit_amounts(effects, changes, (unrest + np.median(unrest)) ** -2, damping=0.001)
+    changes -= effects @ amounts.astype(np.float32)
+    return np.ascontiguousarray(changes.T).reshape(patches.shape), amounts[DEFOCUS]
 
 
 def _by_spot(planes: Floats) -> Floats:
