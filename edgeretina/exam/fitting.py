@@ -5,18 +5,23 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgeretina.arrays import Floats, Pixels
+from edgeretina.arrays import Floats, Mask, Pixels
 
 SAMPLES = 5000
 SURROUND_PX = 15
 GLINT_CONTRAST = 0.2  # anything this much brighter than its surround is a reflection
 
 
-def contrast_of(luma: Pixels) -> Floats:
+def contrast_of(luma: Pixels | Floats) -> Floats:
     """Each pixel against its surround, which flicker and uneven light leave alone."""
     fine = cv2.GaussianBlur(luma.astype(np.float32), (5, 5), 1)
     surround = cv2.blur(fine, (SURROUND_PX, SURROUND_PX))
     return cv2.divide(fine - surround, surround + 8)
+
+
+def clear_of_glints(contrast: Floats) -> Mask:
+    glints = cv2.dilate((contrast > GLINT_CONTRAST).view(np.uint8), np.ones((SURROUND_PX, SURROUND_PX), np.uint8))
+    return np.asarray(glints == 0)
 
 
 class Template:
@@ -24,8 +29,7 @@ class Template:
 
     def __init__(self, contrast: Floats, vessels: Pixels) -> None:
         slope_y, slope_x = np.gradient(contrast)
-        glints = cv2.dilate((contrast > GLINT_CONTRAST).view(np.uint8), np.ones((SURROUND_PX, SURROUND_PX), np.uint8))
-        rows, columns = np.nonzero((cv2.dilate(vessels, np.ones((5, 5), np.uint8)) > 100) & (glints == 0))
+        rows, columns = np.nonzero((cv2.dilate(vessels, np.ones((5, 5), np.uint8)) > 100) & clear_of_glints(contrast))
         chosen = slice(None, None, len(rows) // SAMPLES + 1)
         rows, columns = rows[chosen], columns[chosen]
         self._places = np.column_stack([columns, rows]).astype(np.float32)[None]

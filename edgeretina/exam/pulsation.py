@@ -27,7 +27,7 @@ REPEAT_LEVELS, REPEAT_SHARE = 6, 1 / 15
 PRESENT_FROM = 2.0  # log odds; above every pulseless clip that was made from training photographs
 DOUBTFUL_FROM = -0.5
 SHOWS_FROM = 0.0  # for another window, once there is a pulse
-MAX_NOISE = 0.015  # past this, a usual pulse would be lost
+MAX_NOISE = 0.02  # on the disc; past this, a usual pulse would be lost
 SAME_RATE_WITHIN = 0.15
 
 

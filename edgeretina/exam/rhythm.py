@@ -1,8 +1,8 @@
 """Whether some seconds of calibre readings hold a pulse: a rhythm in the veins that nothing else shares.
 
 The tree of veins and each spot of the disc is weighed at each rate, as a pulse against noise. The noise at a rate is
-what the trace shows at other rates, raised by whatever the arteries, the light, the focus and the misfit show at that
-very rate. The constants were set on clips made from training photographs.
+what the trace shows at other rates, raised by whatever the arteries and its own controls show at that very rate.
+The constants were set on clips made from training photographs.
 """
 
 from __future__ import annotations
@@ -30,11 +30,16 @@ USUAL_PULSE = 0.1  # trough to peak
 TREE_FREEDOM, SPOT_FREEDOM = 50, 15
 FREEDOM_IN_S = 6  # a shorter time has fewer independent rates to estimate it from
 RHYTHMIC_FROM, SUSPICION, MAX_SUSPICION = 8, 0.003, 0.4  # the first is a multiple of the power at the usual rate
+# Causes are measured in these. In a clean clip, a pulse itself stirs the light by about that much.
+SLIGHT_LIGHT, SLIGHT_BLUR, SLIGHT_PX = 0.001, 0.003, 0.001
 EVEN_WITHIN = 0.015  # stations with less noise than this count alike, since some of the clearest do not pulse
 CLEAR_WITHIN = 0.035  # and so do spots
+CENTRAL_RADII = 0.6  # only a clear view this near the disc's centre shows that there is no pulse
 MAX_GAIN = 3  # by which a trace is brought up to the size that the fixed gauge reads
 # How much of each control's rhythm can leak into a reading.
 ARTERY_LEAK, MISFIT_LEAK, CAMERA_LEAK, LIGHT_LEAK, FLOOR = 0.12, 1.2, 0.12, 0.025, 0.0006
+BACKGROUND_LEAK, BACKGROUND_FROM = 0.03, 4  # the second is a multiple of the power at the usual rate
+TREE_SWING = 0.002  # the share of that which counts against a tree; small, since a tree has its misfit too
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Reading:
     rate_bpm: float  # of the likeliest pulse, as is the next
     vein: Floats  # its calibre in each frame
     arteries: Floats
-    least_noise: float  # of the clearest trace, which says how faint a pulse would have shown
+    least_noise: float  # of the clearest central spot, which says how faint a pulse would have shown
 
 
 def frame_shares(times_s: Floats) -> Floats:
@@ -66,7 +71,8 @@ def read_rhythm(stations: Stations, walls: Walls, times_s: Floats, path: Floats,
     misfit = misfit.reshape(len(stations.vein), -1, len(RATES_BPM)).sum(axis=1)
     unrest = np.median(np.abs(stations.calibre @ to_rates) ** 2, axis=1) + misfit.mean(axis=1) / 2
     weights = stations.trust / (unrest / stations.trust**2 + EVEN_WITHIN**2)
-    trees, arteries, around_spots = (_shares(each * weights) for each in _groups(stations, walls, disc))
+    radii = np.linalg.norm(stations.places - disc.centre, axis=1) / disc.radius
+    trees, arteries = (_shares(each * weights) for each in _groups(stations, radii))
     if not len(trees):
         return None
 
@@ -75,9 +81,11 @@ def read_rhythm(stations: Stations, walls: Walls, times_s: Floats, path: Floats,
         control = np.abs(arteries @ (stations.calibre - stations.camera) @ to_rates) ** 2 + 1e-12
         shared += ARTERY_LEAK * np.maximum(_mean_by_median(control / (control @ nearby), axis=0) - 1.5, 0)
     tree_traces, tree_noise = _read_trees(stations, trees, trees**2 @ misfit + 1e-12, shared, to_rates, nearby)
-    spot_traces = 2 * walls.outward_px / MAIN_VEIN_PX
-    spot_noise = np.abs(spot_traces @ to_rates) ** 2 @ nearby
-    traces, noise = np.vstack([tree_traces, spot_traces]), np.vstack([tree_noise, shared * spot_noise]) + FLOOR**2
+    spot_traces, swinging = 2 * walls.outward_px / MAIN_VEIN_PX, _swinging(walls, to_rates)
+    spot_noise = shared * (np.abs(spot_traces @ to_rates) ** 2 @ nearby) + swinging
+    near_spots = np.exp(-np.linalg.norm(stations.places - walls.places[:, None], axis=2) / SPOT_PX)
+    tree_noise += TREE_SWING * (trees @ (near_spots / (near_spots.sum(axis=0) + 1)).T @ np.sqrt(swinging)) ** 2
+    traces, noise = np.vstack([tree_traces, spot_traces]), np.vstack([tree_noise, spot_noise]) + FLOOR**2
     power = np.abs(traces @ to_rates) ** 2
 
     clearness = 1 / (spot_noise.mean(axis=1) + CLEAR_WITHIN**2)  # a spot with hardly a wall is all noise
@@ -85,23 +93,26 @@ def read_rhythm(stations: Stations, walls: Walls, times_s: Floats, path: Floats,
     is_tree = np.arange(len(traces))[:, None] < len(trees)
     brevity = max(FREEDOM_IN_S / frame_shares(times_s).sum(), 1)
     causes = _causes(stations, path)
-    # A clipped disc bleeds over its vessels' walls as the focus breathes. But a whole tree's pulse reads as its blur.
-    suspicion = np.where(is_tree, _suspicion(causes, to_rates), _suspicion(np.vstack([causes, walls.blur]), to_rates))
+    # The disc's defocus is held against the spots alone, since a whole tree's pulse would pass for it.
+    suspicion = np.where(
+        is_tree, _suspicion(causes, to_rates), _suspicion(np.vstack([causes, walls.defocus / SLIGHT_BLUR]), to_rates)
+    )
     freedom = 1 / (brevity / np.where(is_tree, TREE_FREEDOM, SPOT_FREEDOM) + suspicion)
     odds = _likelihood(power, noise + USUAL_PULSE**2, freedom) / _likelihood(power, noise, freedom)
     odds *= prior[:, None] * RATE_PRIOR / RATE_PRIOR.sum()
     best, at = np.unravel_index(odds.argmax(), odds.shape)
     rate_bpm = _refined_rate(traces[best], times_s, RATES_BPM[at])
     at_rate = waves(times_s, np.array([rate_bpm]))[:, 0]
-    plain = np.vstack([trees, around_spots])[best] @ stations.plain
+    plain = np.vstack([trees, _shares(near_spots * weights)])[best] @ stations.plain
     gain = ((plain @ at_rate) / (traces[best] @ at_rate + 1e-9)).real
+    central = np.linalg.norm(walls.places - disc.centre, axis=1) < CENTRAL_RADII * disc.radius
     controls = (stations.vein < ARTERY_BELOW) * weights
     return Reading(
         log_odds=float(np.log(odds.sum())),
         rate_bpm=rate_bpm,
         vein=np.clip(gain, 1, MAX_GAIN) * traces[best],
         arteries=controls @ (stations.calibre - stations.camera) / (controls.sum() or 1),
-        least_noise=float(np.sqrt(np.median(noise[:, RATE_PRIOR == 1], axis=1).min())),
+        least_noise=float(np.sqrt(np.median(spot_noise[central][:, RATE_PRIOR == 1], axis=1).min(initial=np.inf))),
     )
 
 
@@ -121,9 +132,14 @@ def _read_trees(
     return traces, noise + MISFIT_LEAK * misfit + np.abs(LIGHT_LEAK * stations.light @ to_rates) ** 2
 
 
-def _groups(stations: Stations, walls: Walls, disc: Disc) -> tuple[Floats, Floats, Floats]:
-    """Sets of stations as rows of weights: trees of vein, stretches of artery, and those around each spot."""
-    radii = np.linalg.norm(stations.places - disc.centre, axis=1) / disc.radius
+def _swinging(walls: Walls, to_rates: Floats) -> Floats:
+    """(spots, rates): noise from a reflection or shadow that keeps a rhythm, which shows beside the vessels too."""
+    beside = walls.nearness @ np.abs(walls.background @ to_rates * 2 / MAIN_VEIN_PX) ** 2
+    return BACKGROUND_LEAK * np.maximum(beside - BACKGROUND_FROM * np.median(beside, axis=1, keepdims=True), 0)
+
+
+def _groups(stations: Stations, radii: Floats) -> tuple[Floats, Floats]:
+    """Sets of stations as rows of weights: trees of vein that may pulse, and stretches of artery."""
     between = stations.places - stations.places[:, None]
     along, aside = np.linalg.norm(between, axis=2), np.abs((between * stations.normals[:, None]).sum(axis=2))
     in_line = (aside < 2.5 + 0.35 * along) & (np.abs(stations.normals @ stations.normals.T) > 0.7)
@@ -131,12 +147,7 @@ def _groups(stations: Stations, walls: Walls, disc: Disc) -> tuple[Floats, Float
     long = stretches.sum(axis=1) > MIN_STRETCH_STATIONS
 
     trees = (stations.vein > 0.5) & (radii < np.array(TREE_RADII)[:, None])
-    from_spots = np.linalg.norm(stations.places - walls.places[:, None], axis=2)
-    return (
-        trees[trees.any(axis=1)],
-        stretches[(stations.vein < ARTERY_BELOW) & (radii > 0.8) & long],
-        np.exp(-from_spots / SPOT_PX),
-    )
+    return trees[trees.any(axis=1)], stretches[(stations.vein < ARTERY_BELOW) & (radii > 0.8) & long]
 
 
 def _blame(traces: Floats, cause: Floats, to_rates: Floats, usual: float, doubt: float) -> Floats:
@@ -152,14 +163,14 @@ def _causes(stations: Stations, path: Floats) -> Floats:
 
     Clipping and compression are not linear, so the products count too: they beat at doubles, sums and differences.
     """
-    light, blur = stations.light, stations.blur
-    return np.array([light, blur, light**2, light * blur, *np.gradient(path, axis=0).T])
+    light, blur = stations.light / SLIGHT_LIGHT, stations.blur / SLIGHT_BLUR
+    return np.array([light, blur, light**2, light * blur, *np.gradient(path, axis=0).T / SLIGHT_PX])
 
 
 def _suspicion(causes: Floats, to_rates: Floats) -> Floats:
     """For each rate, how much longer the noise's tails are since one of `causes` keeps that rhythm."""
-    power = np.abs((causes - causes.mean(axis=1, keepdims=True)) @ to_rates) ** 2 + 1e-15
-    excess = np.maximum(power / np.median(power, axis=1, keepdims=True) - RHYTHMIC_FROM, 0).sum(axis=0)
+    power = np.abs((causes - causes.mean(axis=1, keepdims=True)) @ to_rates) ** 2
+    excess = np.maximum(power / (np.median(power, axis=1, keepdims=True) + 1) - RHYTHMIC_FROM, 0).sum(axis=0)
     return np.asarray(np.minimum(SUSPICION * excess, MAX_SUSPICION))
 
 

@@ -11,27 +11,33 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edgeretina.arrays import Floats, Pixels
+from edgeretina.arrays import Floats, Mask, Pixels
 from edgeretina.exam.disturbances import DEFOCUS, camera_effects, fit_amounts, without_drift
+from edgeretina.exam.fitting import clear_of_glints, contrast_of
 from edgeretina.exam.tracking import Disc
 
 SIDE_PX = 120  # of the square that is read, around the disc
-SPOT_PX, SPOT_SPACING_PX = 7, 6  # the first is a Gaussian's sigma, as are the next
-FINEST_PX, COARSEST_PX, UNREST_PX = 0.7, 4, 1.5
-REACH_RADII = 1.2
+SPOT_SPACING_PX = 6
+SPOT_PX, FINEST_PX, COARSEST_PX, UNREST_PX = 7, 0.7, 4, 1.5  # Gaussians' sigmas
+REACH_RADII, PULSELESS_PAST_RADII = 1.2, 1.1
 MIN_VEIN_SHARE = 0.25  # low, since on the disc the segmenter often takes a vein for an artery
+MIN_SLOPE = 0.03  # grey levels a pixel; a spot with less is quiet because it is blank
+UNCLIPPED_LEVELS = np.array([[4.0], [250.0]])
 UNREST_PAST = 4.0  # times the usual, at which a pixel counts half: a reflection is passing
 SHIFT_DAMPING = 0.3  # a lone wall cannot tell a shift from a widening
 
 _SPOTS_PX = np.arange(SPOT_SPACING_PX, SIDE_PX, SPOT_SPACING_PX)
 _SPOT_WEIGHTS = np.exp(-0.5 * ((_SPOTS_PX[:, None] - np.arange(SIDE_PX)) / SPOT_PX) ** 2, dtype=np.float32)
+_ROWS, _COLUMNS = np.indices((SIDE_PX, SIDE_PX), np.float32) - SIDE_PX / 2
 
 
 @dataclass(frozen=True)
 class Walls:
     places: Floats  # (spots, 2), in the patch
     outward_px: Floats  # (spots, frames)
-    blur: Floats  # (sizes, frames): the change in the whole disc's defocus
+    background: Floats  # (pixels, frames): the changes beside the vessels, in grey levels
+    nearness: Floats  # (spots, pixels): turns the power of `background` into that of a wall's motion
+    defocus: Floats  # (sizes, frames): how much of each is in the picture, as all but the disc's vessels show it
 
 
 def read_walls(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: Pixels, disc: Disc) -> Walls:
@@ -42,43 +48,71 @@ def read_walls(patches: Pixels, times_s: Floats, vessels: Pixels, arteries: Pixe
     )
     mean = patches.mean(axis=0, dtype=np.float32)
     slope_y, slope_x = np.gradient(_blurred(mean, 0.8))
-    near_vessels = _blurred(cv2.dilate(vessels, np.ones((5, 5), np.uint8)) / np.float32(255), 1)
-    widening = -np.hypot(slope_x, slope_y) * near_vessels
+    unclipped = cv2.erode(cv2.inRange(mean, *UNCLIPPED_LEVELS), np.ones((9, 9), np.uint8)) > 0
+    walled = cv2.dilate(vessels, np.ones((5, 5), np.uint8)) * (unclipped & clear_of_glints(contrast_of(mean)))
+    widening = -np.hypot(slope_x, slope_y) * _blurred(walled / np.float32(255), 1)
     shapes = np.stack([_detail(each) for each in (widening, slope_x, slope_y)])
+    beside = cv2.dilate(vessels, np.ones((9, 9), np.uint8)) < 100
+    pulseless = beside | (np.hypot(_ROWS, _COLUMNS) > PULSELESS_PAST_RADII * disc.radius)
+    changes, defocus = _unexplained_changes(patches, times_s, mean, slope_x, slope_y, pulseless)
 
-    changes, blur = _unexplained_changes(patches, times_s, mean, slope_x, slope_y)
-    trust = np.stack([_blurred(each**2, UNREST_PX) for each in changes])
-    usual = np.median(trust[::5]) + 1e-6
-    trust = 1 / (1 + (trust / (UNREST_PAST * usual)) ** 2)
-    mean_trust = trust.mean(axis=0)
-    weighted = shapes / (
-        _blurred(np.einsum("tyx,tyx,tyx->yx", changes, changes, trust) / len(trust), 2) / mean_trust + usual
+    spots = np.stack(np.meshgrid(_SPOTS_PX, _SPOTS_PX), axis=-1).reshape(-1, 2)
+    places = spots + np.array([left, top])
+    slopes_squared = _by_spot(shapes[0] ** 2) / _by_spot(np.ones_like(mean))
+    chosen = (
+        (np.linalg.norm(places - disc.centre, axis=1) < REACH_RADII * disc.radius)
+        & (_by_spot(-widening * arteries) < (1 - MIN_VEIN_SHARE) * _by_spot(-widening * vessels))
+        & (slopes_squared > MIN_SLOPE**2)
+        & unclipped[spots[:, 1], spots[:, 0]]
     )
-    changes *= trust
+    background, nearness = _read_background(patches, times_s, beside, spots[chosen])
+    outward_px = _fit_by_spot(shapes, changes)[chosen]
+    return Walls(places[chosen], outward_px, background, nearness / slopes_squared[chosen, None], defocus)
 
-    normal = _by_spot(weighted[:, None] * shapes * mean_trust).T * (1 + np.diag([0, SHIFT_DAMPING, SHIFT_DAMPING]))
-    found = np.stack([_by_spot(changes * each).T for each in weighted], axis=1)
-    outward_px = np.linalg.solve(normal + 1e-4 * np.eye(3), found)[:, 0]
 
-    places = np.stack(np.meshgrid(left + _SPOTS_PX, top + _SPOTS_PX), axis=-1).reshape(-1, 2)
-    veined = _by_spot(-widening * arteries) < (1 - MIN_VEIN_SHARE) * _by_spot(-widening * vessels)
-    chosen = veined & (np.linalg.norm(places - disc.centre, axis=1) < REACH_RADII * disc.radius)
-    return Walls(places[chosen], outward_px[chosen], blur)
+def _fit_by_spot(shapes: Floats, changes: Floats) -> Floats:
+    """(spots, frames): how much of the first shape is in `changes`, which this spoils. The others are the shifts."""
+    trust, noise = _discount_reflections(changes)
+    gauges = shapes / noise
+    overlaps = _by_spot(gauges[:, None] * shapes * trust).T * (1 + np.diag([0, SHIFT_DAMPING, SHIFT_DAMPING]))
+    found = np.stack([_by_spot(changes * each).T for each in gauges], axis=1)
+    return np.linalg.solve(overlaps + 1e-4 * np.eye(3), found)[:, 0]
+
+
+def _read_background(patches: Pixels, times_s: Floats, beside: Mask, spots: Floats) -> tuple[Floats, Floats]:
+    """The changes at some pixels `beside` the vessels, but for flicker; and each one's share of each spot."""
+    rows, columns = 2 * np.argwhere(beside[::2, ::2]).T
+    levels = np.stack([_blurred(patch.astype(np.float32), 1)[rows, columns] for patch in patches], axis=1)
+    lights = levels.sum(axis=0) + 1
+    nearness = np.exp(-np.hypot(spots[:, :1] - columns, spots[:, 1:] - rows) / SPOT_PX)
+    return without_drift(levels * lights.mean() / lights, times_s), nearness / nearness.sum(axis=1, keepdims=True)
 
 
 def _unexplained_changes(
-    patches: Pixels, times_s: Floats, mean: Floats, slope_x: Floats, slope_y: Floats
+    patches: Pixels, times_s: Floats, mean: Floats, slope_x: Floats, slope_y: Floats, pulseless: Mask
 ) -> tuple[Floats, Floats]:
     """What the light, the tone curve, the focus and an error in registration leave of each patch; and the focus."""
     changes = without_drift(np.stack([_detail(patch - mean).ravel() for patch in patches]).T, times_s)
-    rows, columns = np.indices(mean.shape, np.float32) - SIDE_PX / 2
     tone = (mean - mean.mean()) / (mean.std() + 1)
-    moves = slope_x, slope_y, slope_x * columns + slope_y * rows, slope_x * rows - slope_y * columns
+    moves = slope_x, slope_y, slope_x * _COLUMNS + slope_y * _ROWS, slope_x * _ROWS - slope_y * _COLUMNS
     effects = np.stack([_detail(each).ravel() for each in (*camera_effects(mean), tone**2, tone**3, *moves)], axis=1)
     unrest = _blurred(changes.var(axis=1).reshape(mean.shape), UNREST_PX).ravel() + 1e-6
-    amounts = fit_amounts(effects, changes, (unrest + np.median(unrest)) ** -2, damping=0.001)
-    changes -= effects @ amounts.astype(np.float32)
-    return np.ascontiguousarray(changes.T).reshape(patches.shape), amounts[DEFOCUS]
+    weights = (unrest + np.median(unrest)) ** -2
+    defocus = fit_amounts(effects, changes, weights * pulseless.ravel(), damping=0.001)[DEFOCUS]
+    changes -= effects @ fit_amounts(effects, changes, weights, damping=0.001).astype(np.float32)
+    return np.ascontiguousarray(changes.T).reshape(patches.shape), defocus
+
+
+def _discount_reflections(changes: Floats) -> tuple[Floats, Floats]:
+    """Fade `changes` in place where they are too large. Gives each pixel's mean trust, and its noise as a variance."""
+    usual_unrest = np.median([_blurred(each**2, UNREST_PX) for each in changes[::5]]) + 1e-6
+    total_trust, total_square = np.zeros((2, SIDE_PX, SIDE_PX), np.float32)
+    for change in changes:
+        trust = 1 / (1 + (_blurred(change**2, UNREST_PX) / (UNREST_PAST * usual_unrest)) ** 2)
+        total_trust += trust
+        total_square += trust * change**2
+        change *= trust
+    return total_trust / len(changes), _blurred(total_square, 2) / total_trust + usual_unrest
 
 
 def _by_spot(planes: Floats) -> Floats:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from edgeretina.exam.calibre import DISC_RADIUS_PX, PATCH_PX
-from edgeretina.exam.rhythm import waves
+from edgeretina.exam.calibre import DISC_RADIUS_PX, PATCH_PX, read_stations
+from edgeretina.exam.pulsation import MAX_NOISE, PRESENT_FROM
+from edgeretina.exam.rhythm import read_rhythm, waves
 from edgeretina.exam.tracking import Disc
 from edgeretina.exam.walls import read_walls
 
@@ -16,12 +17,18 @@ def vessel(offset_px, half_width_px=3.5):
     return 0.5 + 0.5 * np.tanh((half_width_px - np.abs(offset_px)) / 1.4)
 
 
-def swings_px(darkness, light=1.0, artery_share=0.0):
-    """Each spot's place from the disc's centre, and its swing at the beat's rate."""
+def filmed(darkness, light=1.0, glare=0.0):
+    """The patches, and their vessel map."""
     noise = np.random.default_rng(0).normal(0, 1.5, (len(TIMES_S), *X.shape))
     darkness = np.broadcast_to(darkness, noise.shape)
-    patches, vessels = (light * (180 - 50 * darkness) + noise).round().astype(np.uint8), 255 * darkness.mean(axis=0)
-    walls = read_walls(patches, TIMES_S, vessels.astype(np.uint8), (artery_share * vessels).astype(np.uint8), DISC)
+    patches = (light * (180 - 50 * darkness) + glare + noise).round().clip(0, 255)
+    return patches.astype(np.uint8), (255 * darkness.mean(axis=0)).astype(np.uint8)
+
+
+def swings_px(darkness, light=1.0, artery_share=0.0):
+    """Each spot's place from the disc's centre, and its swing at the beat's rate."""
+    patches, vessels = filmed(darkness, light)
+    walls = read_walls(patches, TIMES_S, vessels, (artery_share * vessels).astype(np.uint8), DISC)
     return walls.places - DISC.centre, np.abs(walls.outward_px @ waves(TIMES_S, np.array([75.0])))[:, 0]
 
 
@@ -50,3 +57,27 @@ def test_a_shift_or_flicker_is_no_widening(shift_px, flicker):
 def test_arteries_are_not_read():
     places, _ = swings_px(crowd(widening_px=0.4 * BEAT), artery_share=0.9)
     assert not on_vein(places).any()
+
+
+def rhythm(darkness, glare=0.0):
+    patches, vessels = filmed(darkness, glare=glare)
+    stations = read_stations(patches, TIMES_S, vessels, 0 * vessels)
+    times_s = TIMES_S[stations.frames]
+    walls = read_walls(patches[stations.frames], times_s, vessels, 0 * vessels, DISC)
+    return read_rhythm(stations, walls, times_s, np.zeros((len(times_s), 2)), DISC)
+
+
+@pytest.mark.parametrize("darkness", [crowd(0.4 * BEAT), crowd() * (1 - (0.2 + 0.4 * BEAT) * (np.hypot(X, Y) < 15))])
+def test_a_vein_that_widens_or_fades_on_the_disc_alone_is_a_pulse(darkness):
+    found = rhythm(darkness)
+    assert found.log_odds > PRESENT_FROM and found.rate_bpm == pytest.approx(75, abs=3)
+
+
+@pytest.mark.parametrize("brightness", [15, 60])
+def test_a_reflection_that_swings_over_the_disc_is_no_pulse(brightness):
+    reflection = brightness * np.exp(-((X - 50 * BEAT) ** 2 + Y**2) / 100)
+    assert rhythm(crowd(), reflection).log_odds < PRESENT_FROM
+
+
+def test_a_disc_that_is_whited_out_is_not_clear():
+    assert rhythm(crowd()).least_noise < MAX_NOISE < rhythm(crowd(), 255 * (np.hypot(X, Y) < 70)).least_noise
