@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeretina.arrays import Floats
-from edgeretina.exam.rhythm import Reading, frame_shares
+from edgeretina.exam.rhythm import Reading
+from edgeretina.exam.spectra import frame_shares
 
 SPREAD_BEATS = 0.8  # over which the pulse's size and phase are taken
 SMOOTHING_BEATS = 0.06

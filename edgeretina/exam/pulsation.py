@@ -12,7 +12,8 @@ from edgeretina.arrays import Floats, Pixels
 from edgeretina.exam.beats import find_beats
 from edgeretina.exam.calibre import DISC_RADIUS_PX, PATCH_PX, read_stations
 from edgeretina.exam.findings import Pulsation, Trace
-from edgeretina.exam.rhythm import MAX_INTERVAL_S, Reading, frame_shares, read_rhythm
+from edgeretina.exam.rhythm import Reading, read_rhythm
+from edgeretina.exam.spectra import MAX_INTERVAL_S, frame_shares
 from edgeretina.exam.tracking import Chart, Maps
 from edgeretina.exam.walls import read_walls
 from edgeretina.exam.warping import centring, moved, warp

@@ -10,7 +10,8 @@ import numpy as np
 
 from edgeretina.arrays import Pixels
 from edgeretina.exam.findings import EXAMINED, NO_DISC, OTHER_EYE, Exam
-from edgeretina.exam.rhythm import FASTEST_BPM, MAX_INTERVAL_S, SLOWEST_BPM
+from edgeretina.exam.rhythm import FASTEST_BPM, SLOWEST_BPM
+from edgeretina.exam.spectra import MAX_INTERVAL_S
 from edgeretina.exam.survey import MIN_SPAN_FRAMES, Sighting
 from edgeretina.manifest import GateSettings
 from edgeretina.media.axis import Axis

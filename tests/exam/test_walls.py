@@ -3,7 +3,8 @@ import pytest
 
 from edgeretina.exam.calibre import DISC_RADIUS_PX, PATCH_PX, read_stations
 from edgeretina.exam.pulsation import MAX_NOISE, PRESENT_FROM
-from edgeretina.exam.rhythm import read_rhythm, waves
+from edgeretina.exam.rhythm import read_rhythm
+from edgeretina.exam.spectra import waves
 from edgeretina.exam.tracking import Disc
 from edgeretina.exam.walls import read_walls
 
