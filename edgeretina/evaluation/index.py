@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import gzip
+import io
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -24,6 +24,7 @@ SPLITS = ("train", "validation", "test")
 MAX_PROBLEMS_SHOWN = 10
 
 _SPLIT_OF_SYNONYM = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
+MAX_UNPACKED_BYTES = 256 << 20
 _FORMATS = ("PNG", "GIF", "JPEG", "TIFF", "BMP", "PPM", "WEBP", "HEIF")
 
 
@@ -184,12 +185,21 @@ def _is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
+def _unpacked(path: Path) -> io.BytesIO:
+    """Handed a gzip stream, Pillow would take the packed file's length for the picture's."""
+    with gzip.open(path) as file:
+        content = file.read(MAX_UNPACKED_BYTES + 1)
+    if len(content) > MAX_UNPACKED_BYTES:
+        raise OSError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB; unpack it first")
+    return io.BytesIO(content)
+
+
 @contextmanager
 def _open(path: Path) -> Iterator[Image.Image]:
     prepare_pillow()
     try:
-        with gzip.open(path) if _is_gzipped(path) else path.open("rb") as file:
-            yield Image.open(cast("IO[bytes]", file), formats=_FORMATS)
+        with _unpacked(path) if _is_gzipped(path) else path.open("rb") as file:
+            yield Image.open(file, formats=_FORMATS)
     except UnidentifiedImageError as error:
         raise InputError(f"{path} is empty, damaged or not one of {', '.join(_FORMATS)}.") from error
     except Exception as error:  # each decoder has errors of its own for a damaged file

@@ -122,11 +122,14 @@ def test_artery_vein_colours(tmp_path):
     assert [np.flatnonzero(mask).tolist() for mask in masks] == [[1, 3], [2, 3], [4]]
 
 
-def test_gzipped_files_are_read(tmp_path):
+def test_gzipped_files_are_read_up_to_a_limit(tmp_path, monkeypatch):
     Image.fromarray(MASK).convert("RGB").save(tmp_path / "a.ppm")
     (tmp_path / "a.ppm.gz").write_bytes(gzip.compress((tmp_path / "a.ppm").read_bytes()))
     assert np.array_equal(read_mask(tmp_path / "a.ppm.gz"), MASK)
     assert np.array_equal(read_image(tmp_path / "a.ppm.gz"), np.dstack([MASK * 255] * 3))
+    monkeypatch.setattr("edgeretina.evaluation.index.MAX_UNPACKED_BYTES", 100)
+    with pytest.raises(InputError, match="unpack it first"):
+        read_mask(tmp_path / "a.ppm.gz")
 
 
 @pytest.mark.parametrize("name", ["turned.jpg", "turned.png", "turned.tif"])
