@@ -22,9 +22,9 @@ from edgeretina.media.photographs import as_frame, prepare_pillow, read_photogra
 LABEL_COLUMNS = ("field", "vessels", "second_observer", "artery_vein", "disc")
 SPLITS = ("train", "validation", "test")
 MAX_PROBLEMS_SHOWN = 10
+MAX_UNPACKED_BYTES = 256 << 20
 
 _SPLIT_OF_SYNONYM = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
-MAX_UNPACKED_BYTES = 256 << 20
 _FORMATS = ("PNG", "GIF", "JPEG", "TIFF", "BMP", "PPM", "WEBP", "HEIF")
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from edgeretina.arrays import Floats, Mask, Pixels
 from edgeretina.exam.disturbances import DEFOCUS, camera_effects, fit_amounts, without_drift
 from edgeretina.exam.fitting import clear_of_glints, contrast_of
+from edgeretina.exam.spectra import row_shares
 from edgeretina.exam.tracking import Disc
 
 SIDE_PX = 120  # of the square that is read, around the disc
@@ -85,7 +86,7 @@ def _read_background(patches: Pixels, times_s: Floats, beside: Mask, spots: Floa
     levels = np.stack([_blurred(patch.astype(np.float32), 1)[rows, columns] for patch in patches], axis=1)
     lights = levels.sum(axis=0) + 1
     nearness = np.exp(-np.hypot(spots[:, :1] - columns, spots[:, 1:] - rows) / SPOT_PX)
-    return without_drift(levels * lights.mean() / lights, times_s), nearness / nearness.sum(axis=1, keepdims=True)
+    return without_drift(levels * lights.mean() / lights, times_s), row_shares(nearness)
 
 
 def _unexplained_changes(
